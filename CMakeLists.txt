@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.26)
+project(mote VERSION 1.0.0 LANGUAGES CXX)
+
+option(MOTE_TOOLS "Build the converter, the command and the tests too; needs scripts/setup" OFF)
+option(MOTE_FUZZERS "Define the libFuzzer targets" OFF)
+option(MOTE_PRECOMPILE_HEADERS "Precompile third-party headers, once for all checkouts" OFF)
+set(MOTE_RUNTIME_OPTIMIZATION -O2 CACHE STRING "Optimisation flag for the runtime")
+set(MOTE_TOOL_OPTIMIZATION -O2 CACHE STRING "Optimisation flag for the converter and the command")
+set(MOTE_COMMAND_DIR "${PROJECT_BINARY_DIR}" CACHE PATH "Where the mote command is written")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(cmake/cache.cmake)
+include(cmake/schemas.cmake)
+include(cmake/runtime.cmake)
+
+if(MOTE_TOOLS)
+  include(cmake/converter.cmake)
+  foreach(folder cli web embedded bench tests)
+    if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

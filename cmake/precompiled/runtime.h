@@ -1,0 +1,1 @@
+#include <flatbuffers/flatbuffers.h>

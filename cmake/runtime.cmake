@@ -1,0 +1,39 @@
+# The freestanding runtime: mote::runtime, and its WebAssembly flavours.
+
+file(GLOB_RECURSE MOTE_RUNTIME_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/runtime/*.cpp")
+set(MOTE_WARNINGS -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+# Results are the same on every target only if no compiler fuses a multiply with an add.
+set(MOTE_FLOAT_FLAGS -ffp-contract=off -fno-math-errno)
+set(MOTE_RUNTIME_FLAGS ${MOTE_RUNTIME_OPTIMIZATION} ${MOTE_FLOAT_FLAGS} -fno-exceptions -fno-rtti -ffunction-sections
+    -fdata-sections -DNDEBUG)
+
+# mote_add_runtime(TARGET FLAG...) builds the runtime as a static library. The flags reach its users too.
+function(mote_add_runtime target)
+  add_library(${target} STATIC ${MOTE_RUNTIME_SOURCES})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_compile_options(${target} PRIVATE ${MOTE_RUNTIME_FLAGS} ${MOTE_WARNINGS} PUBLIC ${ARGN})
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>"
+                                              "$<INSTALL_INTERFACE:include>")
+  target_link_libraries(${target} PRIVATE "$<BUILD_LOCAL_INTERFACE:mote_format>")
+  mote_precompile(${target} runtime ${MOTE_RUNTIME_FLAGS})
+endfunction()
+
+# mote_add_runtime_flavour(scalar|simd|relaxed|threads) defines mote_runtime_<flavour>, built when something links it.
+function(mote_add_runtime_flavour flavour)
+  set(flags_scalar)
+  set(flags_simd -msimd128)
+  set(flags_relaxed -msimd128 -mrelaxed-simd)
+  set(flags_threads -msimd128 -matomics -mbulk-memory)
+  if(NOT TARGET mote_runtime_${flavour})
+    mote_add_runtime(mote_runtime_${flavour} ${flags_${flavour}})
+    set_target_properties(mote_runtime_${flavour} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+if(EMSCRIPTEN)
+  mote_add_runtime_flavour(simd)
+  add_library(mote::runtime ALIAS mote_runtime_simd)
+else()
+  mote_add_runtime(mote_runtime)
+  add_library(mote::runtime ALIAS mote_runtime)
+endif()
