@@ -1,0 +1,71 @@
+// The converter's front door: ONNX in, a .mote file out.
+#pragma once
+
+#include <set>
+
+#include "converter/error.h"
+#include "converter/onnx/model.h"
+
+namespace mote::convert {
+
+enum class WeightFormat : uint8_t { kAsGiven, kFloat16, kBFloat16, kInt8, kInt4 };
+
+// Chooses the weight layouts that are fastest on a processor. Every file still runs on every target.
+enum class Target : uint8_t { kWeb, kMicrocontroller, kArmDsp, kHelium };
+
+// One set of inputs for calibration.
+struct Sample {
+  // A file name or an index, for messages.
+  std::string label;
+  std::map<std::string, Array> inputs;
+};
+
+struct Options {
+  ExternalData external_data;
+  // Fixes whole input shapes, by input name, and dynamic dimensions, by their name.
+  std::map<std::string, Ints> shapes;
+  std::map<std::string, int64_t> dims;
+  Target target = Target::kWeb;
+  WeightFormat weights = WeightFormat::kAsGiven;
+  // When present, the model is quantised to int8 with ranges taken from these.
+  std::optional<std::vector<Sample>> calibration;
+  bool int8_io = false;
+  std::optional<double> max_error;
+  std::function<void(const std::string& stage, size_t done, size_t total)> on_progress;
+  // Leaves node names out of the file, and so out of messages.
+  bool strip_names = false;
+  // From pass_names(), or "all": for finding a faulty pass.
+  std::set<std::string> disabled_passes;
+};
+
+// What making a model smaller cost.
+struct Report {
+  struct Figure {
+    std::string name;
+    // Root-mean-square error over the samples, relative to the root-mean-square of the float model's values.
+    double error = 0;
+  };
+  struct Kept {
+    std::string name;
+    std::string reason;
+  };
+
+  std::vector<Figure> outputs;
+  // Worst first.
+  std::vector<Figure> layers;
+  // Tensors and nodes left in higher precision.
+  std::vector<Kept> kept;
+};
+
+struct Conversion {
+  Bytes file;
+  Report report;
+};
+
+// These throw Error. The same model and options always give the same bytes.
+Conversion convert(std::span<const uint8_t> onnx, const Options& options);
+Conversion convert(const OnnxModel& model, const Options& options);
+
+std::vector<std::string> pass_names();
+
+}  // namespace mote::convert
