@@ -1,17 +1,31 @@
 # The mote command. A file named *_native.cpp or *_node.cpp is one side of the host interface.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-if(NOT sources OR NOT TARGET mote_converter)
-  return()
-endif()
 if(EMSCRIPTEN)
   list(FILTER sources EXCLUDE REGEX "_native\\.cpp$")
 else()
   list(FILTER sources EXCLUDE REGEX "_node\\.cpp$")
 endif()
 
-add_executable(mote ${sources})
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+
+# All but main, which tests and fuzzers link too.
+add_library(mote_cli STATIC ${sources})
+mote_configure_tool(mote_cli)
+
+add_executable(mote main.cpp)
 mote_configure_tool(mote)
-target_link_libraries(mote PRIVATE mote_converter mote::runtime)
+target_link_libraries(mote PRIVATE mote_cli mote_converter mote::runtime)
 target_compile_definitions(mote PRIVATE MOTE_PROJECT_VERSION="${PROJECT_VERSION}")
-set_target_properties(mote PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${MOTE_COMMAND_DIR}")
+
+if(EMSCRIPTEN)
+  # cli/mote.mjs, the package's bin, loads this.
+  set_target_properties(mote PROPERTIES OUTPUT_NAME cli SUFFIX .mjs RUNTIME_OUTPUT_DIRECTORY "${PROJECT_SOURCE_DIR}/dist")
+  # At -O1 Emscripten leaves out wasm-opt, which takes minutes here and gains nothing that a command needs.
+  target_link_options(mote PRIVATE -O1 -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH
+                      -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB -sEXPORTED_RUNTIME_METHODS=ENV)
+else()
+  find_library(MOTE_ZLIB NAMES libz.a z HINTS "${MOTE_CACHE}/tools/lib" REQUIRED)
+  target_link_libraries(mote_cli PRIVATE "${MOTE_ZLIB}")
+  set_target_properties(mote PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${MOTE_COMMAND_DIR}")
+endif()

@@ -1,0 +1,59 @@
+// mote convert: ONNX to .mote.
+#include "cli/data/ports.h"
+#include "cli/files.h"
+#include "cli/model.h"
+#include "cli/text.h"
+
+namespace mote::cli {
+namespace {
+
+constexpr size_t kMostListed = 8;
+
+void print_errors(const char* title, const std::vector<convert::Report::Figure>& figures) {
+  if (figures.empty()) return;
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, error] : std::span(figures).first(std::min(figures.size(), kMostListed))) {
+    rows.push_back({name, fixed(100 * error, 2) + "%"});
+  }
+  print_line(title);
+  print_table(rows, "lr");
+}
+
+void print_report(const convert::Report& report) {
+  print_errors("relative error of the outputs, on the samples", report.outputs);
+  print_errors("layers with the most error", report.layers);
+  if (report.kept.empty()) return;
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, reason] : report.kept) rows.push_back({name, reason});
+  print_line("kept in higher precision");
+  print_table(rows, "ll");
+}
+
+int convert_file(const Arguments& arguments) {
+  const std::string& input = arguments.only_operand("IN.onnx");
+  const std::string output = arguments.required("--output");
+  const convert::Options options = conversion_options(arguments);
+  if (is_file(input) && is_file(output) && real_path(input) == real_path(output)) {
+    wrong_usage("the output would overwrite ", input);
+  }
+
+  convert::Conversion conversion = [&] {
+    const convert::OnnxModel model = read_onnx_file(input);
+    return about(input, [&] { return convert_model(model, arguments, options); });
+  }();
+  // A file that does not load is never written.
+  const auto session = open_session(std::move(conversion.file), arguments);
+  write_file(output, session->file());
+  print_line(text_of("wrote ", output, ": ", byte_size(session->file().size())));
+  print_report(conversion.report);
+  return 0;
+}
+
+}  // namespace
+
+Command convert_command() {
+  return {"convert", "IN.onnx -o OUT.mote [options]", "Converts an ONNX model, and prints its sizes",
+          OptionList{{"--output", "OUT.mote", "the file to write"}} + conversion_option_list(), convert_file};
+}
+
+}  // namespace mote::cli

@@ -1,0 +1,33 @@
+// Users' files as model inputs.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "cli/data/ports.h"
+
+namespace mote::cli {
+
+// Gathers one set of inputs. Each is checked against its port, and converted where no meaning is lost.
+class InputSet {
+ public:
+  // `notes` gains a line for each conversion.
+  InputSet(const std::vector<Port>& ports, std::set<std::string>& notes) : ports_(ports), notes_(notes) {}
+
+  // A .npy, .pb or one-array .npz file, for the named input.
+  void add_file(const std::string& name, const std::string& path);
+  // An .npz file of arrays named as the inputs; or any file, when the model has one input.
+  void add_file(const std::string& path);
+
+  // In the order of the ports. Throws when one that is not optional is missing.
+  std::vector<Value> values() const;
+
+ private:
+  void add(const Port& port, Value value);
+
+  const std::vector<Port>& ports_;
+  std::set<std::string>& notes_;
+  std::map<std::string, Value> values_;
+};
+
+}  // namespace mote::cli

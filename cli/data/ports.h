@@ -1,0 +1,37 @@
+// A model's inputs and outputs, and their values as the runtime takes and gives them.
+#pragma once
+
+#include "converter/host/session.h"
+#include "converter/onnx/value.h"
+
+namespace mote::cli {
+
+using Parts = convert::Session::Parts;
+using Value = convert::OnnxValue;
+
+struct Port {
+  std::string name;
+  convert::OnnxType type;
+  // 0 unless the port is quantised.
+  float scale = 0;
+  int32_t zero_point = 0;
+
+  std::optional<convert::Container> outermost() const;
+};
+
+std::vector<Port> input_ports(const mote_model* model);
+std::vector<Port> output_ports(const mote_model* model);
+// Those that a caller must give: the graph's inputs that are not initializers.
+std::vector<Port> input_ports(const convert::OnnxModel& model);
+
+// Throws when there is none, listing those that there are.
+size_t find_input(const std::vector<Port>& inputs, const std::string& name);
+
+// "float32 [batch, 3, ?, ?]", "sequence of int64 [2]"
+std::string describe(const convert::OnnxType& type);
+
+// <mote/mote.h> says how a value is spelt as tensors.
+Parts to_parts(const Value& value, const Port& port);
+Value from_parts(const Parts& parts, const Port& port);
+
+}  // namespace mote::cli

@@ -1,0 +1,176 @@
+#include "cli/model.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/data/samples.h"
+#include "cli/files.h"
+#include "cli/text.h"
+#include "converter/onnx/identify.h"
+
+namespace mote::cli {
+namespace {
+
+using convert::Bytes;
+using convert::WeightFormat;
+
+// Names may hold any character, so the last "=" is the one that divides.
+std::pair<std::string, std::string> split_setting(const std::string& text, const char* option, const char* example) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos) wrong_usage(option, " takes a setting such as ", example, ", not \"", text, "\"");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// Takes 1,3,96,96 and 1x3x96x96, and the brackets and spaces that come with a pasted shape.
+convert::Ints parse_shape(std::string text) {
+  std::erase_if(text, [](char c) { return std::string_view(" []()").find(c) != std::string_view::npos; });
+  convert::Ints dims;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find_first_of(",x", begin), text.size());
+    dims.push_back(parse_integer(text.substr(begin, end - begin), "each dimension of --shape", 0, INT32_MAX));
+  }
+  return dims;
+}
+
+WeightFormat parse_weights(const std::string& name) {
+  if (name == "f16") return WeightFormat::kFloat16;
+  if (name == "bf16") return WeightFormat::kBFloat16;
+  if (name == "int8") return WeightFormat::kInt8;
+  if (name == "int4") return WeightFormat::kInt4;
+  wrong_usage("--weights must be f16, bf16, int8 or int4, not \"", name, "\"");
+}
+
+double parse_max_error(const std::string& text) {
+  char* end = nullptr;
+  const double error = std::strtod(text.c_str(), &end);
+  if (*end != '\0' || !(error > 0 && error < 1)) {
+    wrong_usage("--max-error must be a fraction between 0 and 1, such as 0.05, not \"", text, "\"");
+  }
+  return error;
+}
+
+std::string checked_pass(const std::string& name) {
+  const std::vector<std::string> names = convert::pass_names();
+  if (name != "all" && std::find(names.begin(), names.end(), name) == names.end()) {
+    wrong_usage("there is no pass \"", name, "\". Give \"all\", or one of: ", joined(names));
+  }
+  return name;
+}
+
+bool is_inside(const std::string& path, const std::string& folder) {
+  return path.starts_with(folder.ends_with('/') ? folder : folder + "/");
+}
+
+// A symbolic link may lead only to the model's folder, or to where the model's own link leads, as in a download cache.
+convert::ExternalData files_beside(const std::string& model) {
+  return [model](const std::string& name) -> std::shared_ptr<const Bytes> {
+    const std::string path = join_path(folder_of(model), name);
+    if (!is_file(path)) return nullptr;
+    const std::string real = real_path(path);
+    if (!is_inside(real, real_path(folder_of(model))) && !is_inside(real, folder_of(real_path(model)))) {
+      convert::invalid("the external file \"", name, "\" is a link to ", real, ", outside the model's folder");
+    }
+    return std::make_shared<Bytes>(read_file(path));
+  };
+}
+
+// Takes the bytes, so that they are freed before the conversion needs the memory.
+convert::OnnxModel parse_onnx(const std::string& path, Bytes&& file) {
+  const Bytes owned = std::move(file);
+  return about(path, [&] { return convert::read_onnx(owned, files_beside(path)); });
+}
+
+}  // namespace
+
+OptionList conversion_option_list() {
+  return {
+      {"--shape", "NAME=1,3,96,96", "fix an input's shape", true},
+      {"--dim", "NAME=N", "fix a named dynamic dimension", true},
+      {"--weights", "f16|bf16|int8|int4", "store weights in a smaller type"},
+      {"--calibrate", "DIR", "quantise to int8, with ranges from the samples in DIR"},
+      {"--io", "float|int8", "the type of a calibrated model's inputs and outputs"},
+      {"--max-error", "FRACTION", "keep layers in float until the outputs' relative error is below this"},
+      {"--strip-names", nullptr, "leave node names out of the file, and so out of messages"},
+      {"--disable-pass", "NAME|all", "switch an optimisation off, to find a faulty one", true},
+  };
+}
+
+OptionList runtime_option_list() {
+  return {
+      {"--deterministic", nullptr, "use only algorithms that give the same bits on every target"},
+      {"--seed", "N", "the seed for random operators"},
+      {"--max-memory", "BYTES", "refuse to use a larger arena"},
+      {"--max-loop-iterations", "N", "the limit for all the loops of one run"},
+  };
+}
+
+convert::Options conversion_options(const Arguments& arguments) {
+  convert::Options options;
+  for (const std::string& setting : arguments.values("--shape")) {
+    const auto [name, shape] = split_setting(setting, "--shape", "x=1,3,96,96");
+    if (!options.shapes.emplace(name, parse_shape(shape)).second) wrong_usage("--shape names \"", name, "\" twice");
+  }
+  for (const std::string& setting : arguments.values("--dim")) {
+    const auto [name, size] = split_setting(setting, "--dim", "batch=1");
+    if (!options.dims.emplace(name, parse_integer(size, "the size in --dim", 0, INT32_MAX)).second) {
+      wrong_usage("--dim names \"", name, "\" twice");
+    }
+  }
+  if (const auto weights = arguments.value("--weights")) options.weights = parse_weights(*weights);
+  if (const auto io = arguments.value("--io")) {
+    if (io != "float" && io != "int8") wrong_usage("--io must be float or int8, not \"", *io, "\"");
+    options.int8_io = io == "int8";
+  }
+  if (const auto error = arguments.value("--max-error")) options.max_error = parse_max_error(*error);
+  options.strip_names = arguments.has("--strip-names");
+  for (const std::string& name : arguments.values("--disable-pass")) options.disabled_passes.insert(checked_pass(name));
+  return options;
+}
+
+convert::OnnxModel read_onnx_file(const std::string& path) { return parse_onnx(path, read_file(path)); }
+
+convert::Conversion convert_model(const convert::OnnxModel& model, const Arguments& arguments,
+                                  convert::Options options) {
+  if (const auto folder = arguments.value("--calibrate")) options.calibration = read_samples(*folder, model);
+  ProgressBar bar;
+  options.on_progress = [&](const std::string& stage, size_t done, size_t total) { bar.show(stage, done, total); };
+  return convert::convert(model, options);
+}
+
+Bytes load_model(const std::string& path, const Arguments& arguments) {
+  return load_model(path, arguments, conversion_options(arguments));
+}
+
+Bytes load_model(const std::string& path, const Arguments& arguments, convert::Options options) {
+  Bytes file = read_file(path);
+  if (convert::is_mote_file(file)) {
+    for (const Option& option : conversion_option_list()) {
+      // --shape and --dim also choose the shapes at which a converted model is measured.
+      const std::string name = option.name;
+      if (name != "--shape" && name != "--dim" && arguments.has(name)) {
+        wrong_usage(name, " is for an ONNX file, and ", path, " is converted already");
+      }
+    }
+    return file;
+  }
+  const convert::OnnxModel model = parse_onnx(path, std::move(file));
+  return about(path, [&] { return convert_model(model, arguments, std::move(options)).file; });
+}
+
+std::unique_ptr<convert::Session> open_session(Bytes file, const Arguments& arguments) {
+  mote_options options = {.size = sizeof(mote_options), .deterministic = arguments.has("--deterministic")};
+  options.seed = static_cast<uint32_t>(arguments.integer("--seed", 0, UINT32_MAX).value_or(0));
+  options.max_loop_iterations =
+      static_cast<uint32_t>(arguments.integer("--max-loop-iterations", 1, UINT32_MAX).value_or(0));
+  // A corrupt file must not be able to take all of a machine's memory, so the default is what WebAssembly can address.
+  const uint64_t max_memory = arguments.integer("--max-memory", 1, INT64_MAX).value_or(UINT32_MAX);
+  return std::make_unique<convert::Session>(std::move(file), &options,
+                                            static_cast<size_t>(std::min<uint64_t>(max_memory, SIZE_MAX)));
+}
+
+std::unique_ptr<convert::Session> open_model(const std::string& path, const Arguments& arguments) {
+  Bytes file = load_model(path, arguments);
+  return about(path, [&] { return open_session(std::move(file), arguments); });
+}
+
+}  // namespace mote::cli
