@@ -1,0 +1,104 @@
+// Inputs: x; int64 amounts [2 * rank], before each axis and then after each; and, optionally, one element to fill with.
+// Negative amounts crop first, so reflection and wrapping see only what is left.
+#include "format/sampling_generated.h"
+#include "runtime/core/params.h"
+
+namespace mote {
+namespace {
+
+// Output index `first` shows input index `skipped`, and so on for `kept` indices.
+struct AxisMap {
+  AxisMap(const Step& step, int axis) {
+    const int64_t* amounts = step.in(1).as<const int64_t>();
+    const auto before = static_cast<int32_t>(amounts[axis]);
+    const auto after = static_cast<int32_t>(amounts[axis + step.in(0).rank]);
+    first = max(before, 0);
+    skipped = max(-before, 0);
+    const int32_t end = step.in(0).dims[axis] + min(after, 0);
+    kept = end > skipped ? end - skipped : 0;
+    is_whole = before == 0 && after == 0;
+  }
+
+  // The input index that an output index shows, or -1 for the fill.
+  int32_t source(int32_t index, fb::PadMode mode) const {
+    index -= first;
+    if (index >= 0 && index < kept) return skipped + index;
+    if (mode == fb::PadMode::Constant) return -1;
+    if (mode == fb::PadMode::Edge || kept == 1) return skipped + (index < 0 ? 0 : kept - 1);
+    if (mode == fb::PadMode::Wrap) return skipped + (index < 0 ? kept - 1 - ~index % kept : index % kept);
+    const int32_t distance = index < 0 ? -index : index;
+    const int32_t rest = distance % (kept - 1);
+    return skipped + (distance / (kept - 1) % 2 == 0 ? rest : kept - 1 - rest);
+  }
+
+  int32_t first;
+  int32_t skipped;
+  int32_t kept;
+  bool is_whole;
+};
+
+bool prepare(Step& step) {
+  const auto* params = checked_params<fb::Pad>(step);
+  const Tensor& x = step.in(0);
+  if (params == nullptr || !step.expect_count(1, Type::kInt64, size_t{2} * x.rank) || !step.read(1)) return false;
+  if (step.has(2) && !step.expect_count(2, x.type, 1)) return false;
+  if (x.rank == 0) return step.malformed();
+  constexpr auto kLimit = static_cast<int64_t>(kMaxTensorBytes);
+  Shape shape = x;
+  for (int axis = 0; axis < x.rank; ++axis) {
+    const int64_t before = step.in(1).as<const int64_t>()[axis];
+    const int64_t after = step.in(1).as<const int64_t>()[axis + x.rank];
+    const bool in_range = min(before, after) >= -kLimit && max(before, after) <= kLimit;
+    if (in_range) shape.dims[axis] += before + after;
+    if (!in_range || shape.dims[axis] < 0 ||
+        (params->mode() != fb::PadMode::Constant && shape.dims[axis] > 0 && AxisMap(step, axis).kept == 0)) {
+      return step.fail("axis % of % cannot be padded by % and %", axis, x, before, after);
+    }
+  }
+  return step.set_output(0, x.type, shape);
+}
+
+void fill(const Step& step, uint8_t* out, size_t bytes) {
+  if (!step.has(2)) {
+    __builtin_memset(out, 0, bytes);
+    return;
+  }
+  size_t done = size_of(step.in(2).type);
+  __builtin_memcpy(out, step.in(2).data, done);
+  for (; done < bytes; done *= 2) __builtin_memcpy(out + done, out, min(done, bytes - done));
+}
+
+// Writes the part of the output that `axis` and later axes span. No axis after `last_padded` changes.
+void pad_axis(const Step& step, fb::PadMode mode, int axis, int last_padded, size_t from, uint8_t* out) {
+  const Tensor& x = step.in(0);
+  const size_t in_stride = x.count(axis + 1, x.rank) * size_of(x.type);
+  const size_t out_stride = step.out().count(axis + 1, x.rank) * size_of(x.type);
+  const AxisMap map(step, axis);
+  const int32_t length = step.out().dims[axis];
+  for (int32_t index = 0, span = 0; index < length; index += span, out += span * out_stride) {
+    const int32_t source = map.source(index, mode);
+    span = 1;
+    if (source < 0) {
+      span = (index < map.first ? min(map.first, length) : length) - index;
+      fill(step, out, span * out_stride);
+    } else if (axis < last_padded) {
+      pad_axis(step, mode, axis + 1, last_padded, from + source * in_stride, out);
+    } else {
+      if (index == map.first) span = map.kept;
+      __builtin_memcpy(out, x.as<const uint8_t>() + from + source * in_stride, span * out_stride);
+    }
+  }
+}
+
+bool run(const Step& step, uint32_t, uint32_t) {
+  int last_padded = step.in(0).rank - 1;
+  while (last_padded > 0 && AxisMap(step, last_padded).is_whole) --last_padded;
+  pad_axis(step, params_of<fb::Pad>(step).mode(), 0, last_padded, 0, step.out().as<uint8_t>());
+  return true;
+}
+
+}  // namespace
+
+MOTE_KERNEL(pad, prepare, run);
+
+}  // namespace mote

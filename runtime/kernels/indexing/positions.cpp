@@ -1,0 +1,57 @@
+// Kernels that turn coordinates and masks into the int64 positions that gather and scatter take.
+#include "runtime/core/step.h"
+
+namespace mote {
+namespace {
+
+// Inputs: coordinates [..., K] and the sizes [K] of the axes that they index. Output [...]: row-major positions.
+bool prepare_flatten(Step& step) {
+  const Tensor& coordinates = step.in(0);
+  if (!step.expect(0, Type::kInt64) || !step.expect_count(1, Type::kInt64, coordinates.dim_from_end(0))) return false;
+  if (coordinates.rank == 0) return step.malformed();
+  Shape shape = coordinates;
+  shape.dims[--shape.rank] = 0;
+  return step.set_output(0, Type::kInt64, shape);
+}
+
+bool run_flatten(const Step& step, uint32_t, uint32_t) {
+  const int64_t* coordinate = step.in(0).as<const int64_t>();
+  const int64_t* sizes = step.in(1).as<const int64_t>();
+  const size_t depth = step.in(1).count();
+  for (size_t i = 0, count = step.out().count(); i < count; ++i) {
+    uint64_t position = 0;
+    for (size_t axis = 0; axis < depth; ++axis, ++coordinate) {
+      const auto size = static_cast<uint64_t>(sizes[axis]);
+      const uint64_t index = static_cast<uint64_t>(*coordinate) + (*coordinate < 0 ? size : 0);
+      if (index >= size) return step.fail("index % is out of range for an axis of length %", *coordinate, size);
+      position = position * size + index;
+    }
+    step.out().as<uint64_t>()[i] = position;
+  }
+  return true;
+}
+
+bool prepare_true_positions(Step& step) {
+  if (!step.expect(0, Type::kBool, 1) || !step.read(0)) return false;
+  const uint8_t* mask = step.in(0).as<const uint8_t>();
+  int32_t count = 0;
+  for (int32_t i = 0; i < step.in(0).dims[0]; ++i) count += mask[i] != 0;
+  return step.set_output(0, Type::kInt64, Shape().push(count));
+}
+
+bool run_true_positions(const Step& step, uint32_t, uint32_t) {
+  const uint8_t* mask = step.in(0).as<const uint8_t>();
+  int64_t* out = step.out().as<int64_t>();
+  const int64_t* end = out + step.out().dims[0];
+  for (int32_t i = 0; i < step.in(0).dims[0] && out != end; ++i) {
+    if (mask[i] != 0) *out++ = i;
+  }
+  return true;
+}
+
+}  // namespace
+
+MOTE_KERNEL(flatten_indices, prepare_flatten, run_flatten);
+MOTE_KERNEL(true_positions, prepare_true_positions, run_true_positions);
+
+}  // namespace mote

@@ -1,0 +1,25 @@
+#include "runtime/kernels/indexing/ranking.h"
+
+namespace mote {
+namespace {
+
+bool is_above(const Ranked& a, const Ranked& b) { return a.key != b.key ? a.key > b.key : a.index > b.index; }
+
+void sink(Ranked* heap, size_t count, size_t hole, Ranked entry) {
+  for (size_t child = 2 * hole + 1; child < count; hole = child, child = 2 * hole + 1) {
+    if (child + 1 < count && is_above(heap[child + 1], heap[child])) ++child;
+    if (!is_above(heap[child], entry)) break;
+    heap[hole] = heap[child];
+  }
+  heap[hole] = entry;
+}
+
+}  // namespace
+
+void make_heap(Ranked* heap, size_t count) {
+  for (size_t parent = count / 2; parent-- > 0;) sink(heap, count, parent, heap[parent]);
+}
+
+void replace_front(Ranked* heap, size_t count, Ranked entry) { sink(heap, count, 0, entry); }
+
+}  // namespace mote

@@ -1,0 +1,112 @@
+// Weighted sums of entries along one axis: out[.., j, ..] = sum over t of weights[j, t] * x[.., indices[j, t], ..].
+// Inputs: x, int32 indices [J, T] and weights [J, T]. An index outside the axis stands for no term at all.
+#include "format/sampling_generated.h"
+#include "runtime/core/params.h"
+#include "runtime/kernels/elementwise/chain.h"
+#include "runtime/kernels/reduction/axis.h"
+#include "runtime/simd/vector.h"
+
+namespace mote {
+namespace {
+
+// Results are finished once there are this many, which is also the most that one call of `blend` makes.
+constexpr size_t kBatch = 512;
+
+struct Taps {
+  const int32_t* indices;
+  const float* weights;
+  size_t count;
+};
+
+bool prepare(Step& step) {
+  const auto* params = checked_params<fb::Resample>(step);
+  if (params == nullptr || !step.expect(0, Type::kFloat32) || !step.expect(1, Type::kInt32, 2) ||
+      !step.expect(2, Type::kFloat32, 2)) {
+    return false;
+  }
+  const Tensor& x = step.in(0);
+  if (params->axis() >= x.rank || !step.in(1).same_shape(step.in(2))) return step.malformed();
+  Shape shape = x;
+  shape.dims[params->axis()] = step.in(1).dims[0];
+  if (!prepare_chain(step, Type::kFloat32, shape)) return false;
+  const AroundAxes axes(step.out(), params->axis());
+  const size_t rows = axes.outer * axes.length;
+  step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(rows, pieces_per_tile(axes.inner)), 1));
+  step.needs.multiply_adds = uint64_t{step.out().count()} * step.in(1).dims[1];
+  return step.reserve(min(2 * kBatch, step.out().count()) * sizeof(float));
+}
+
+// One output row's `width` elements, from the input rows that start at x[offset].
+void blend(const float* x, size_t offset, const AroundAxes& axes, const Taps& taps, size_t width, float* out) {
+  const auto for_each_tap = [&](size_t column, auto add) {
+    for (size_t tap = 0; tap < taps.count; ++tap) {
+      const auto index = static_cast<uint32_t>(taps.indices[tap]);
+      if (index < axes.length) add(x + offset + index * axes.inner + column, taps.weights[tap]);
+    }
+  };
+  size_t column = 0;
+  for (; column + 4 * kLanes <= width; column += 4 * kLanes) {
+    F32x4 a = {}, b = {}, c = {}, d = {};
+    for_each_tap(column, [&](const float* from, float weight) {
+      a = multiply_add(load(from), splat(weight), a);
+      b = multiply_add(load(from + kLanes), splat(weight), b);
+      c = multiply_add(load(from + 2 * kLanes), splat(weight), c);
+      d = multiply_add(load(from + 3 * kLanes), splat(weight), d);
+    });
+    store(out + column, a);
+    store(out + column + kLanes, b);
+    store(out + column + 2 * kLanes, c);
+    store(out + column + 3 * kLanes, d);
+  }
+  for (; column + kLanes <= width; column += kLanes) {
+    F32x4 sum = {};
+    for_each_tap(column, [&](const float* from, float weight) { sum = multiply_add(load(from), splat(weight), sum); });
+    store(out + column, sum);
+  }
+  for (; column < width; ++column) {
+    float sum = 0;
+    for_each_tap(column, [&](const float* from, float weight) { sum += *from * weight; });
+    out[column] = sum;
+  }
+}
+
+bool run(const Step& step, uint32_t begin, uint32_t end) {
+  const AroundAxes axes(step.in(0), params_of<fb::Resample>(step).axis());
+  const auto entries = static_cast<size_t>(step.in(1).dims[0]);
+  const auto tap_count = static_cast<size_t>(step.in(1).dims[1]);
+  const float* x = step.in(0).as<const float>();
+  const int32_t* indices = step.in(1).as<const int32_t>();
+  const float* weights = step.in(2).as<const float>();
+  Chain chain(step);
+  auto* results = reinterpret_cast<float*>(chain.scratch_end());
+  const size_t tile_rows = pieces_per_tile(axes.inner);
+  const size_t last = min(end * tile_rows, axes.outer * entries);
+  size_t row = begin * tile_rows;
+  size_t finished = row * axes.inner;
+  size_t pending = 0;
+  for (size_t outer = row / entries, entry = row % entries; row < last; ++row) {
+    const Taps taps{indices + entry * tap_count, weights + entry * tap_count, tap_count};
+    for (size_t column = 0; column < axes.inner; column += kBatch) {
+      if (pending >= kBatch) {
+        chain.finish(results, finished, pending);
+        finished += pending;
+        pending = 0;
+      }
+      const size_t width = min(kBatch, axes.inner - column);
+      blend(x, outer * axes.length * axes.inner + column, axes, taps, width, results + pending);
+      pending += width;
+    }
+    if (++entry == entries) {
+      entry = 0;
+      ++outer;
+    }
+  }
+  chain.finish(results, finished, pending);
+  return true;
+}
+
+}  // namespace
+
+MOTE_KERNEL(resample_f32, prepare, run);
+
+}  // namespace mote

@@ -1,0 +1,76 @@
+// Inputs: x and an int64 k. Output: the int64 indices of the first k elements of each row of the last axis, in sorted
+// order, with equal elements in the order of their indices.
+#include "format/reduction_generated.h"
+#include "runtime/core/params.h"
+#include "runtime/kernels/indexing/ranking.h"
+#include "runtime/kernels/reduction/axis.h"
+
+namespace mote {
+namespace {
+
+// Leaves in `heap` the k elements of a row that have the lowest keys, after an exclusive or with `flip`.
+using SelectFunction = void (*)(const void* row, uint32_t length, uint64_t flip, Ranked* heap, uint32_t k);
+
+bool prepare_typed(Step& step, Type type) {
+  if (checked_params<fb::TopK>(step) == nullptr || !step.expect(0, type) || !step.expect_count(1, Type::kInt64, 1) ||
+      !step.read(1)) {
+    return false;
+  }
+  const Tensor& x = step.in(0);
+  if (x.rank == 0) return step.malformed();
+  const AroundAxes axes(x, x.rank - 1);
+  const int64_t k = *step.in(1).as<const int64_t>();
+  if (k < 0 || k > x.dim_from_end(0)) return step.fail("k is % but the axis has length %", k, axes.length);
+  Shape shape = x;
+  shape.dims[x.rank - 1] = k;
+  step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(axes.outer, pieces_per_tile(axes.length)), 1));
+  return step.set_output(0, Type::kInt64, shape) && step.reserve(static_cast<uint64_t>(k) * sizeof(Ranked));
+}
+
+template <class T>
+bool prepare(Step& step) {
+  return prepare_typed(step, kTypeOf<T>);
+}
+
+template <class T>
+void select_lowest(const void* row, uint32_t length, uint64_t flip, Ranked* heap, uint32_t k) {
+  for (uint32_t i = 0; i < length; ++i) {
+    const Ranked entry{order_key(static_cast<const T*>(row)[i]) ^ flip, i};
+    if (i < k) {
+      heap[i] = entry;
+      if (i + 1 == k) make_heap(heap, k);
+    } else if (entry.key < heap[0].key) {
+      replace_front(heap, k, entry);
+    }
+  }
+}
+
+MOTE_NOINLINE bool run_rows(const Step& step, uint32_t begin, uint32_t end, SelectFunction select) {
+  const Tensor& x = step.in(0);
+  const AroundAxes axes(x, x.rank - 1);
+  const auto k = static_cast<uint32_t>(step.out().dim_from_end(0));
+  const uint64_t flip = params_of<fb::TopK>(step).largest() ? UINT64_MAX : 0;
+  auto* heap = reinterpret_cast<Ranked*>(step.scratch);
+  const size_t tile_rows = pieces_per_tile(axes.length);
+  for (size_t row = begin * tile_rows, last = min(end * tile_rows, axes.outer); row < last; ++row) {
+    select(x.as<const uint8_t>() + row * axes.length * size_of(x.type), x.dim_from_end(0), flip, heap, k);
+    for (uint32_t left = k; left-- > 0;) {
+      step.out().as<int64_t>()[row * k + left] = heap[0].index;
+      replace_front(heap, left, heap[left]);
+    }
+  }
+  return true;
+}
+
+template <class T>
+bool run(const Step& step, uint32_t begin, uint32_t end) {
+  return run_rows(step, begin, end, select_lowest<T>);
+}
+
+}  // namespace
+
+MOTE_KERNEL(top_k_f32, prepare<float>, run<float>);
+MOTE_KERNEL(top_k_f64, prepare<double>, run<double>);
+MOTE_KERNEL(top_k_i64, prepare<int64_t>, run<int64_t>);
+
+}  // namespace mote

@@ -1,0 +1,73 @@
+// Folds of contiguous float32 elements, shared by the reduction, softmax and normalisation kernels.
+#pragma once
+
+#include "runtime/core/slot.h"
+#include "runtime/simd/vector.h"
+
+namespace mote {
+
+// `take` adds elements to a partial result, and `merge` joins two partial results.
+struct SumFold {
+  static constexpr float kIdentity = 0;
+  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return a + b; }
+  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return partial + x; }
+};
+
+struct SquareSumFold : SumFold {
+  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return multiply_add(x, x, partial); }
+};
+
+struct MaxFold {
+  static constexpr float kIdentity = -__builtin_inff();
+  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return maximum(a, b); }
+  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return maximum(partial, x); }
+};
+
+struct MinFold {
+  static constexpr float kIdentity = __builtin_inff();
+  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return minimum(a, b); }
+  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return minimum(partial, x); }
+};
+
+// Longer rows are halved until they are this short, so rounding error grows with the logarithm of their length.
+inline constexpr size_t kLeafLength = 512;
+
+// Elements stored as float32, or in a type that `widen` turns into it by way of `buffer`.
+struct FloatSource {
+  const void* data;
+  const Slot* widen = nullptr;
+  float* buffer = nullptr;
+
+  // Elements [offset, offset + count). They are written to `into` only if they need widening.
+  const float* read(size_t offset, size_t count, float* into) const {
+    if (widen == nullptr) return static_cast<const float*>(data) + offset;
+    const uint8_t* stored = static_cast<const uint8_t*>(data) + offset * size_of(widen->types[1]);
+    widen->apply(into, stored, nullptr, nullptr, count, 0, 0);
+    return into;
+  }
+};
+
+// Folds elements [offset, offset + count). The source's buffer holds min(count, kLeafLength) elements.
+template <class Fold>
+MOTE_NOINLINE float fold_row(const FloatSource& source, size_t offset, size_t count) {
+  if (count > kLeafLength) {
+    const size_t half = count / (8 * kLanes) * (4 * kLanes);
+    const float first = fold_row<Fold>(source, offset, half);
+    return Fold::merge(splat(first), splat(fold_row<Fold>(source, offset + half, count - half)))[0];
+  }
+  const float* x = source.read(offset, count, source.buffer);
+  F32x4 a = splat(Fold::kIdentity), b = a, c = a, d = a;
+  for (; count >= 4 * kLanes; count -= 4 * kLanes, x += 4 * kLanes) {
+    a = Fold::take(a, load(x));
+    b = Fold::take(b, load(x + kLanes));
+    c = Fold::take(c, load(x + 2 * kLanes));
+    d = Fold::take(d, load(x + 3 * kLanes));
+  }
+  for (; count >= kLanes; count -= kLanes, x += kLanes) a = Fold::take(a, load(x));
+  if (count > 0) b = Fold::take(b, load_first(x, count, Fold::kIdentity));
+  a = Fold::merge(Fold::merge(a, b), Fold::merge(c, d));
+  a = Fold::merge(a, __builtin_shufflevector(a, a, 2, 3, 0, 1));
+  return Fold::merge(a, __builtin_shufflevector(a, a, 1, 0, 3, 2))[0];
+}
+
+}  // namespace mote
