@@ -1,0 +1,164 @@
+// The converter as web/src/converter.js calls it. JavaScript pushes byte strings, and each call pops its operands.
+// An instance does one conversion.
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "converter/convert.h"
+
+#define MOTE_EXPORT(name) extern "C" [[clang::export_name(#name)]]
+#define MOTE_IMPORT(name) extern "C" [[clang::import_module("host"), clang::import_name(#name)]]
+
+// Pushes the external data file, if there is one by this path.
+MOTE_IMPORT(push_file) bool host_push_file(const char* path);
+MOTE_IMPORT(progress) void host_progress(const char* stage, double done, double total);
+MOTE_IMPORT(output_error) void host_output_error(const char* name, double error);
+MOTE_IMPORT(layer_error) void host_layer_error(const char* name, double error);
+MOTE_IMPORT(kept) void host_kept(const char* name, const char* reason);
+MOTE_IMPORT(succeed) void host_succeed(const uint8_t* file, size_t bytes);
+MOTE_IMPORT(fail) void host_fail(mote::convert::ErrorCode code, const char* message);
+
+namespace mote::convert {
+namespace {
+
+struct Request {
+  std::vector<Bytes> operands;
+  std::map<std::string, std::shared_ptr<const Bytes>> files;
+  Options options;
+  std::vector<Sample> samples;
+  bool calibrates = false;
+};
+
+Request& request() {
+  static Request the_request;
+  return the_request;
+}
+
+Bytes pop() {
+  Bytes bytes = std::move(request().operands.back());
+  request().operands.pop_back();
+  return bytes;
+}
+
+std::string pop_text() {
+  const Bytes bytes = pop();
+  return {bytes.begin(), bytes.end()};
+}
+
+Ints pop_ints() {
+  const Bytes bytes = pop();
+  Ints ints(bytes.size() / sizeof(int64_t));
+  std::memcpy(ints.data(), bytes.data(), bytes.size());
+  return ints;
+}
+
+std::shared_ptr<const Bytes> external_file(const std::string& path) {
+  auto& file = request().files[path];
+  if (!file && host_push_file(path.c_str())) file = std::make_shared<const Bytes>(pop());
+  return file;
+}
+
+// The shape of a bare array of `count` elements, where the input leaves at most one dimension open.
+Ints infer_dims(const OnnxModel& model, const std::string& name, int64_t count) {
+  const auto port = std::ranges::find(model.graph.inputs, name, &OnnxPort::name);
+  // Calibration refuses an unknown name in its own words.
+  if (port == model.graph.inputs.end()) return {count};
+  const Options& options = request().options;
+  Ints dims;
+  for (const OnnxDim& dim : port->type.shape.value_or(std::vector<OnnxDim>(2))) {
+    dims.push_back(options.dims.contains(dim.name) ? options.dims.at(dim.name) : dim.size);
+  }
+  if (options.shapes.contains(name)) dims = options.shapes.at(name);
+  double fixed = 1;
+  for (const int64_t size : dims) fixed *= size < 0 ? 1 : static_cast<double>(size);
+  const auto open = std::ranges::count(dims, -1);
+  const auto rest = open == 1 && fixed > 0 ? static_cast<int64_t>(static_cast<double>(count) / fixed) : 1;
+  if (open > 1 || fixed * static_cast<double>(rest) != static_cast<double>(count)) {
+    throw Error(ErrorCode::kInvalidInput, text_of("input \"", name, "\" of a calibration sample needs { data, dims }: ",
+                                                  count, " values do not settle the shape ", dims));
+  }
+  std::ranges::replace(dims, int64_t{-1}, rest);
+  return dims;
+}
+
+Conversion convert_request() {
+  Options& options = request().options;
+  options.external_data = external_file;
+  options.on_progress = [](const std::string& stage, size_t done, size_t total) {
+    host_progress(stage.c_str(), done, total);
+  };
+  // The files are let go as soon as they have been read: wasm has 4 GB at most.
+  const OnnxModel model = [&] { return read_onnx(pop(), options.external_data); }();
+  request().files.clear();
+  for (Sample& sample : request().samples) {
+    for (auto& [name, array] : sample.inputs) {
+      if (array.dims != Ints{-1}) continue;
+      array.dims = infer_dims(model, name, static_cast<int64_t>(array.bytes->size() / size_of(array.type)));
+    }
+  }
+  if (request().calibrates) options.calibration = std::move(request().samples);
+  return convert(model, options);
+}
+
+}  // namespace
+
+// Where to write the next operand; null when there is no memory for it.
+MOTE_EXPORT(push) uint8_t* mote_push(size_t bytes) {
+  try {
+    Bytes& operand = request().operands.emplace_back();
+    operand.reserve(std::max<size_t>(bytes, 1));
+    operand.resize(bytes);
+    return operand.data();
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+// Pops the sizes and the input's name.
+MOTE_EXPORT(fix_shape) void mote_fix_shape() {
+  Ints dims = pop_ints();
+  request().options.shapes[pop_text()] = std::move(dims);
+}
+
+// Pops the size and the dimension's name.
+MOTE_EXPORT(fix_dim) void mote_fix_dim() {
+  const int64_t size = pop_ints().front();
+  request().options.dims[pop_text()] = size;
+}
+
+MOTE_EXPORT(calibrate) void mote_calibrate() { request().calibrates = true; }
+
+MOTE_EXPORT(add_sample) void mote_add_sample() {
+  request().samples.push_back({.label = text_of("sample ", request().samples.size())});
+}
+
+// Pops the elements, the shape ([-1] for a bare array) and the input's name.
+MOTE_EXPORT(add_sample_input) void mote_add_sample_input(Type type) {
+  Array array{.type = type, .bytes = std::make_shared<const Bytes>(pop())};
+  array.dims = pop_ints();
+  request().samples.back().inputs[pop_text()] = std::move(array);
+}
+
+// Pops the ONNX file, and ends by calling `succeed` or `fail`. A negative `max_error` is none.
+MOTE_EXPORT(convert) void mote_convert(WeightFormat weights, bool int8_io, double max_error) {
+  Options& options = request().options;
+  options.weights = weights;
+  options.int8_io = int8_io;
+  if (max_error >= 0) options.max_error = max_error;
+  try {
+    const auto [file, report] = convert_request();
+    for (const auto& [name, error] : report.outputs) host_output_error(name.c_str(), error);
+    for (const auto& [name, error] : report.layers) host_layer_error(name.c_str(), error);
+    for (const auto& [name, reason] : report.kept) host_kept(name.c_str(), reason.c_str());
+    host_succeed(file.data(), file.size());
+  } catch (const Error& error) {
+    host_fail(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    host_fail(ErrorCode::kLimitExceeded, "the converter ran out of memory; the native mote command has no 4 GB limit");
+  } catch (const std::exception& error) {
+    host_fail(ErrorCode::kInvalidModel, error.what());
+  }
+}
+
+}  // namespace mote::convert

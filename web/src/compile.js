@@ -1,0 +1,51 @@
+// Compiling wasm files, each of the package's own only once.
+/** @import { Source } from '../types/index.js' */
+import { classOf, messageOf, moteError } from './errors.js';
+import { nodeModule } from './host.js';
+import { isLocation, localFile, readBytes } from './source.js';
+
+/** @type {(source: Source | WebAssembly.Module) => Promise<WebAssembly.Module>} */
+export async function compile(/** @type {any} */ source) {
+  if (classOf(source) === 'WebAssembly.Module') return source;
+  try {
+    if (isLocation(source)) {
+      const file = localFile(source);
+      if (file) return new WebAssembly.Module(nodeModule('node:fs').readFileSync(file));
+      source = await fetch(source);
+      if (source.ok && source.headers.get('content-type') === 'application/wasm') {
+        return await WebAssembly.compileStreaming(source);
+      }
+    }
+    return await WebAssembly.compile(/** @type {BufferSource} */ (await readBytes(source)));
+  } catch (error) {
+    throw moteError('NO_RUNTIME', `cannot compile the wasm file: ${messageOf(error)}`, error);
+  }
+}
+
+/** @type {Map<string, Promise<WebAssembly.Module>>} */
+const compiled = new Map();
+
+/**
+ * Compiles one of the package's files. Where a bundler has left the file behind, `spare` gives a copy that came along
+ * as JavaScript, in base64 and gzipped.
+ * @type {(name: string, locate: () => URL, spare?: () => Promise<{ default: string }>) => Promise<WebAssembly.Module>}
+ */
+export function compileOwn(name, locate, spare) {
+  const attempt = async () => {
+    try {
+      return await compile(locate());
+    } catch (error) {
+      try {
+        if (!spare) throw error;
+        const gzipped = Uint8Array.from(atob((await spare()).default), (character) => character.charCodeAt(0));
+        return await compile(new Response(new Blob([gzipped]).stream().pipeThrough(new DecompressionStream('gzip'))));
+      } catch {
+        compiled.delete(name);
+        throw moteError('NO_RUNTIME', `cannot load mote-${name}.wasm: ${messageOf(error)}`, error);
+      }
+    }
+  };
+  const module = compiled.get(name) ?? Promise.resolve().then(attempt);
+  compiled.set(name, module);
+  return module;
+}

@@ -1,0 +1,130 @@
+// Drives web/converter/exports.cpp. Each conversion has an instance of its own, so that its memory goes back.
+/** @import { ConvertOptions, Report } from '../types/convert.js' */
+/** @import { ErrorCode } from '../types/index.js' */
+import { ELEMENTS } from './elements.js';
+import { classOf, isSize, messageOf, moteError, showDims } from './errors.js';
+import { encodeText, textAt } from './text.js';
+import { checkTensor, refuse } from './values.js';
+
+/** By mote::convert::ErrorCode.
+ * @type {ErrorCode[]} */
+const CODES = ['INVALID_MODEL', 'UNSUPPORTED', 'INVALID_OPTION', 'INVALID_INPUT', 'LIMIT_EXCEEDED', 'RUN_FAILED'];
+/** By mote::convert::WeightFormat. */
+const WEIGHTS = [undefined, 'f16', 'bf16', 'int8', 'int4'];
+const WASI_NOT_SUPPORTED = 52;
+
+/** @type {(problem: string) => never} */
+function refuseOption(problem) {
+  throw moteError('INVALID_OPTION', problem);
+}
+
+/** @param {ConvertOptions} options */
+function checkOptions({ shapes, dims, weights, calibrate, io, maxError }) {
+  if (!WEIGHTS.includes(weights)) refuseOption(`weights must be f16, bf16, int8 or int4, not ${weights}`);
+  if (![undefined, 'float32', 'int8'].includes(io)) refuseOption(`io must be float32 or int8, not ${io}`);
+  if (maxError !== undefined && !(typeof maxError === 'number' && maxError >= 0)) {
+    refuseOption(`maxError must be a number, 0 or more, not ${maxError}`);
+  }
+  if (calibrate !== undefined && !Object(calibrate)[Symbol.iterator]) {
+    refuseOption(`calibrate must be a list of inputs by name, not ${classOf(calibrate)}`);
+  }
+  for (const [name, shape] of Object.entries(shapes ?? {})) {
+    if (!Array.isArray(shape) || ![...shape].every(isSize)) {
+      refuseOption(`the shape for "${name}" must be an array of whole numbers, not ${showDims([shape].flat())}`);
+    }
+  }
+  for (const [name, size] of Object.entries(dims ?? {})) {
+    if (!isSize(size)) refuseOption(`the dimension "${name}" must be a whole number, not ${size}`);
+  }
+}
+
+/** A calibration input. Without a type it has that of its array, and without dims the converter finds them.
+ * @type {(name: string, value: any) => { type: number, data: ArrayBufferView, dims?: number[] }} */
+function checkSample(name, value) {
+  const data = value?.data ?? value;
+  const found = Object.entries(ELEMENTS).find(([, element]) =>
+    value?.type ? element.name === value.type : element.Storage.name === classOf(data),
+  );
+  if (!found || found[1].name === 'string') refuse({ name }, 'of a calibration sample must be a tensor of numbers');
+  const element = found[1];
+  const port = { name, kind: /** @type {const} */ ('tensor'), type: element.name, dims: [null] };
+  const tensor = checkTensor({ port, index: 0, element, keyElement: element, kinds: [] }, value);
+  return { type: Number(found[0]), data: tensor.data, dims: value.dims };
+}
+
+/**
+ * @param {WebAssembly.Module} module
+ * @param {Uint8Array} onnx
+ * @param {Map<string, Uint8Array>} files external data
+ * @param {ConvertOptions} options
+ */
+export async function runConverter(module, onnx, files, options) {
+  checkOptions(options);
+  /** @type {Report} */
+  const report = { outputs: [], layers: [], kept: [] };
+  let result = new Uint8Array();
+  /** @type {Error | undefined} */
+  let failure;
+
+  const memory = () => new Uint8Array(exports.memory.buffer);
+  const text = (/** @type {number} */ address) => textAt(memory(), address >>> 0);
+  const push = (/** @type {ArrayBufferView} */ { buffer, byteOffset, byteLength }) => {
+    const address = byteLength < 2 ** 31 && exports.push(byteLength) >>> 0;
+    if (!address) throw moteError('LIMIT_EXCEEDED', `the converter has no memory for ${byteLength} more bytes`);
+    memory().set(new Uint8Array(buffer, byteOffset, byteLength), address);
+  };
+  const pushNamed = (/** @type {string} */ name, /** @type {readonly number[]} */ numbers) => {
+    push(encodeText(name));
+    push(BigInt64Array.from(numbers, BigInt));
+  };
+
+  /** @type {Record<string, (...values: number[]) => unknown>} */
+  const host = {
+    push_file(path) {
+      const wanted = text(path).replace(/^\.\//, '');
+      const file = files.get(wanted) ?? files.get(`./${wanted}`);
+      if (file) push(file);
+      return Boolean(file);
+    },
+    progress: (stage, loaded, total) => options.onProgress?.({ stage: text(stage), loaded, total }),
+    output_error: (name, error) => report.outputs.push({ name: text(name), error }),
+    layer_error: (name, error) => report.layers.push({ name: text(name), error }),
+    kept: (name, reason) => report.kept.push({ name: text(name), reason: text(reason) }),
+    succeed: (address, size) => (result = memory().slice(address >>> 0, (address >>> 0) + (size >>> 0))),
+    fail: (code, message) => (failure = moteError(CODES[code], text(message))),
+  };
+  // The C++ library links a few system calls, which a conversion never needs.
+  const system = new Proxy({}, { get: (_, name) => () => (String(name).startsWith('environ') ? 0 : WASI_NOT_SUPPORTED) });
+  /** @type {any} */
+  const exports = (await WebAssembly.instantiate(module, { host, env: system, wasi_snapshot_preview1: system })).exports;
+
+  try {
+    exports._initialize();
+    for (const [name, shape] of Object.entries(options.shapes ?? {})) {
+      pushNamed(name, shape);
+      exports.fix_shape();
+    }
+    for (const [name, size] of Object.entries(options.dims ?? {})) {
+      pushNamed(name, [size]);
+      exports.fix_dim();
+    }
+    if (options.calibrate) exports.calibrate();
+    for (const sample of options.calibrate ?? []) {
+      exports.add_sample();
+      for (const [name, value] of Object.entries(sample ?? {})) {
+        const { type, data, dims } = checkSample(name, value);
+        pushNamed(name, dims ?? [-1]);
+        push(data);
+        exports.add_sample_input(type);
+      }
+    }
+    push(onnx);
+    exports.convert(WEIGHTS.indexOf(options.weights), options.io === 'int8', options.maxError ?? -1);
+  } catch (error) {
+    if (!(error instanceof WebAssembly.RuntimeError)) throw error;
+    throw moteError('CRASHED', `the converter crashed: ${messageOf(error)}`, error);
+  }
+  if (failure) throw failure;
+  options.onReport?.(report);
+  return result;
+}

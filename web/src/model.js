@@ -1,0 +1,129 @@
+// A model's life: checking the options, starting it, and refusing it once it has crashed or been disposed of.
+/** @import { Inputs, LoadOptions, Model, MoteError, RunOptions } from '../types/index.js' */
+import { messageOf, moteError } from './errors.js';
+import { Instance } from './instance.js';
+import { Session } from './session.js';
+
+/**
+ * @typedef {{ module: WebAssembly.Module, memory: WebAssembly.Memory, thread: number, stackTop: number }} Seat
+ * Starts a helper thread for each seat, and tells how many came.
+ * @typedef {(seats: Seat[]) => Promise<number>} StartHelpers
+ */
+
+const MAX_THREADS = 32;
+
+/** @param {LoadOptions} options */
+export function checkOptions({ threads, maxMemory, maxLoopIterations, seed }) {
+  /** @type {(name: string, value: number | undefined, least: number, most: number) => void} */
+  const check = (name, value, least, most) => {
+    if (value !== undefined && !(value === Math.floor(Number(value)) && value >= least && value <= most)) {
+      throw moteError('INVALID_OPTION', `${name} must be a whole number from ${least} to ${most}, not ${value}`);
+    }
+  };
+  check('threads', threads, 1, Infinity);
+  check('maxMemory', maxMemory, 1, Infinity);
+  check('maxLoopIterations', maxLoopIterations, 1, 2 ** 32 - 1);
+  check('seed', seed, 0, 2 ** 32 - 1);
+}
+
+/** @type {(chunks: Uint8Array[]) => number} */
+export const sizeOf = (chunks) => chunks.reduce((size, chunk) => size + chunk.length, 0);
+
+/** @param {unknown} cause */
+const crash = (cause) => moteError('CRASHED', `the runtime crashed, so load the model again: ${messageOf(cause)}`, cause);
+
+/** Helper threads hold a model's memory, so they must end when it is dropped without `dispose`.
+ * @type {FinalizationRegistry<Instance> | undefined} */
+let abandoned;
+
+/** Holds the instance for as long as it may be used. */
+export class Guard {
+  /** @type {{ instance: Instance, session: Session } | undefined} */
+  #live;
+  /** @type {MoteError | undefined} */
+  #crash;
+
+  /**
+   * @param {Instance} instance
+   * @param {Session} session
+   * @param {number} threads
+   */
+  constructor(instance, session, threads) {
+    this.#live = { instance, session };
+    this.facts = { ...session.describe(), threads };
+    if (threads > 1) {
+      abandoned ??= new FinalizationRegistry((dropped) => dropped.stopHelpers());
+      abandoned.register(this, instance, this);
+    }
+  }
+
+  /**
+   * @template A, B, Result
+   * @param {(session: Session, instance: Instance, a: A, b: B) => Result} action
+   * @param {A} [a]
+   * @param {B} [b]
+   */
+  use(action, a, b) {
+    const live = this.#live;
+    if (!live) throw this.#crash ?? moteError('DISPOSED', 'the model has been disposed of');
+    try {
+      return action(live.session, live.instance, /** @type {A} */ (a), /** @type {B} */ (b));
+    } catch (error) {
+      if (!(error instanceof WebAssembly.RuntimeError)) throw error;
+      this.dispose();
+      throw (this.#crash = crash(error));
+    }
+  }
+
+  dispose() {
+    abandoned?.unregister(this);
+    this.#live?.instance.stopHelpers();
+    this.#live = undefined;
+  }
+}
+
+/** @type {(module: WebAssembly.Module, chunks: Uint8Array[], options: LoadOptions, start: StartHelpers) => Promise<Guard>} */
+export async function open(module, chunks, options, startHelpers) {
+  const fileBytes = sizeOf(chunks);
+  const instance = await Instance.create(module, fileBytes);
+  try {
+    const seats = instance.helperSeats(Math.min(options.threads ?? 1, MAX_THREADS) - 1);
+    instance.load(chunks, fileBytes, options, seats.length + 1);
+    const session = new Session(instance, options.state);
+    const helpers = seats.length && (await startHelpers(seats.map((seat) => ({ ...seat, module }))));
+    options.signal?.throwIfAborted();
+    return new Guard(instance, session, helpers + 1);
+  } catch (error) {
+    instance.stopHelpers();
+    throw error instanceof WebAssembly.RuntimeError ? crash(error) : error;
+  }
+}
+
+/** @type {(session: Session, instance: Instance, inputs: Inputs, options: RunOptions | undefined) => any} */
+function runWhole(session, instance, inputs, options) {
+  const chosen = session.choose(options?.outputs);
+  session.feed(inputs);
+  while (!instance.advance(0));
+  return session.collect(chosen, options?.views);
+}
+
+/** @type {(guard: Guard) => Model} */
+export const modelOf = (guard) => ({
+  ...guard.facts,
+  run: (inputs = {}, options) => guard.use(runWhole, inputs, options),
+  view(name, dims) {
+    const current = () => guard.use((session) => session.view(name, dims));
+    const { type, dims: shape } = current();
+    dims = shape;
+    return {
+      type,
+      dims: shape,
+      // The memory may have grown since the last time.
+      get data() {
+        return current().data;
+      },
+    };
+  },
+  reset: () => guard.use((session) => session.reset()),
+  dispose: () => guard.dispose(),
+});

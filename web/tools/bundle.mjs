@@ -1,0 +1,73 @@
+// usage: bundle.mjs WASM...
+// Writes the package into dist/: web/src bundled and minified, its type declarations, and these wasm files.
+import { copyFileSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { build } from 'esbuild';
+
+const web = join(import.meta.dirname, '..');
+const dist = join(web, '../dist');
+
+/** What package.json exports. Each is one file, so that starting costs one request. */
+const ENTRIES = ['index', 'convert'];
+/** Loaded only when needed. */
+const LAZY = ['threads'];
+const WORKERS = ['helper-thread'];
+
+/** @type {(name: string, format: 'esm' | 'cjs' | 'iife') => Promise<string>} */
+async function bundle(name, format) {
+  /** @type {import('esbuild').Plugin} */
+  const plugin = {
+    name: 'mote',
+    setup(builder) {
+      builder.onResolve({ filter: /^text:/ }, ({ path }) => ({ path: path.slice('text:'.length), namespace: 'text' }));
+      builder.onLoad({ filter: /./, namespace: 'text' }, async ({ path }) => ({
+        contents: await bundle(path, 'iife'),
+        loader: 'text',
+      }));
+      builder.onResolve({ filter: /^\.\// }, ({ path, kind }) => {
+        if (kind === 'dynamic-import') return { path, external: true };
+        if (!ENTRIES.includes(basename(path, '.js'))) return undefined;
+        return { path: format === 'cjs' ? path.replace(/js$/, 'cjs') : path, external: true };
+      });
+    },
+  };
+  const { outputFiles } = await build({
+    entryPoints: [join(web, 'src', `${name}.js`)],
+    format,
+    bundle: true,
+    minify: true,
+    target: 'es2022',
+    write: false,
+    plugins: [plugin],
+    ...(format === 'cjs' && {
+      // This makes the named exports visible to `import`.
+      platform: 'node',
+      define: { 'import.meta.url': 'moduleUrl' },
+      banner: { js: `"use strict";const moduleUrl=require("node:url").pathToFileURL(__filename);` },
+    }),
+  });
+  return outputFiles[0].text;
+}
+
+/** @type {(name: string, contents: string) => void} */
+const write = (name, contents) => writeFileSync(join(dist, name), contents);
+
+mkdirSync(dist, { recursive: true });
+for (const name of readdirSync(dist)) if (/^(mote|spare)-/.test(name)) rmSync(join(dist, name));
+
+for (const name of ENTRIES) {
+  write(`${name}.js`, await bundle(name, 'esm'));
+  write(`${name}.cjs`, await bundle(name, 'cjs'));
+  const declarations = readFileSync(join(web, 'types', `${name}.d.ts`), 'utf8');
+  write(`${name}.d.ts`, declarations);
+  write(`${name}.d.cts`, declarations.replaceAll(".js';", ".cjs';"));
+}
+for (const name of LAZY) write(`${name}.js`, await bundle(name, 'esm'));
+for (const name of WORKERS) write(`${name}.js`, await bundle(name, 'iife'));
+
+for (const file of process.argv.slice(2)) {
+  copyFileSync(file, join(dist, basename(file)));
+  const spare = /^mote-(simd|converter)\.wasm$/.exec(basename(file))?.[1];
+  if (spare) write(`spare-${spare}.js`, `export default "${gzipSync(readFileSync(file)).toString('base64')}";\n`);
+}

@@ -1,0 +1,32 @@
+import type { Progress, Source, TensorInput } from './index.js';
+
+/** What making a model smaller cost. An error is a root-mean-square, relative to that of the float model's values. */
+export interface Report {
+  outputs: { name: string; error: number }[];
+  /** Worst first. */
+  layers: { name: string; error: number }[];
+  /** Tensors and nodes left in higher precision. */
+  kept: { name: string; reason: string }[];
+}
+
+export interface ConvertOptions {
+  /** The files that the model keeps its weights in, by the path that it gives them. */
+  externalData?: Readonly<Record<string, Source>>;
+  /** Fixes whole input shapes, by input name. */
+  shapes?: Readonly<Record<string, readonly number[]>>;
+  /** Fixes dynamic dimensions, by their name. */
+  dims?: Readonly<Record<string, number>>;
+  /** Stores the weights in a smaller type. */
+  weights?: 'f16' | 'bf16' | 'int8' | 'int4';
+  /** Typical inputs. With them, the whole model is quantised to int8. */
+  calibrate?: Iterable<Readonly<Record<string, TensorInput>>>;
+  /** The type of a calibrated model's inputs and outputs. The default is 'float32'. */
+  io?: 'float32' | 'int8';
+  /** The largest relative error that calibration may leave in an output. */
+  maxError?: number;
+  onReport?: (report: Report) => void;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** Converts an ONNX model to a .mote file. The same model and options always give the same bytes. */
+export function convert(source: Source, options?: ConvertOptions): Promise<Uint8Array>;
