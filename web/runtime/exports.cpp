@@ -25,4 +25,6 @@ constexpr uint32_t kFlags = 0;
 
 }  // namespace
 
-extern "C" [[clang::export_name("mote_web_build")]] uint32_t mote_web_build() { return kInterfaceVersion << 8 | kFlags; }
+extern "C" [[clang::export_name("mote_web_build")]] uint32_t mote_web_build() {
+  return kInterfaceVersion << 8 | kFlags;
+}
