@@ -1,0 +1,82 @@
+// A convolution in which each channel has a filter of its own.
+#include "runtime/kernels/int8/layer.h"
+
+namespace mote {
+namespace int8 {
+namespace {
+
+// Narrow blocks leave room for more pixels, over which each channel's requantisation is set up once.
+constexpr size_t kBlockChannels = 16;
+
+size_t cache_offset(const Geometry& geometry) {
+  return kSumBytes + round_up<size_t>(geometry.taps() * kPointerBytes, 16);
+}
+
+bool prepare(Step& step) {
+  const fb::Int8Conv* params = prepare_layer(step, fb::Int8Layout::Depthwise8);
+  if (params == nullptr) return false;
+  const Geometry geometry(step.in(kInput), params->rows(), params->columns());
+  if (params->rows() == nullptr || geometry.taps() > kMaxDepth) return step.malformed();
+  if (geometry.channels != step.in(kBiases).count()) {
+    return step.fail("the weights have % channels but the input is %", step.in(kBiases).count(), step.in(kInput));
+  }
+  const uint64_t weights = uint64_t{round_up(geometry.channels, kDepthwiseGroup)} * geometry.taps();
+  if (!step.expect(kWeights, Type::kInt16, 1)) return false;
+  if (step.in(kWeights).count() != weights) return step.malformed();
+
+  step.needs.multiply_adds = uint64_t{step.out().count()} * geometry.taps();
+  if (!step.settings->frugal && step.settings->threads > 1) {
+    step.needs.tiles = static_cast<uint32_t>(max<size_t>(1, geometry.images * geometry.rows.places));
+  }
+  if (step.needs.tiles == 1 && RowCache::allows_in_place(geometry, geometry.columns.places * geometry.channels)) {
+    step.needs.in_place = 1U << kInput;
+  }
+  return step.reserve(cache_offset(geometry) + RowCache::bytes(geometry));
+}
+
+bool run(const Step& step, uint32_t begin, uint32_t end) {
+  const auto& params = params_of<fb::Int8Conv>(step);
+  const Geometry geometry(step.in(kInput), params.rows(), params.columns());
+  const Scaling scaling = scaling_of(step, params);
+  const size_t channels = geometry.channels;
+  const size_t width = geometry.columns.places;
+  const auto* weights = step.in(kWeights).as<const int16_t>();
+  auto* sums = reinterpret_cast<int32_t*>(step.scratch);
+  auto* taps = reinterpret_cast<const int8_t**>(step.scratch + kSumBytes);
+  RowCache cache(geometry, step.in(kInput).as<int8_t>(), params.input_zero_point(),
+                 step.scratch + cache_offset(geometry));
+
+  // Short rows take more channels at a time instead.
+  size_t block_channels = channels <= kDepthwiseGroup ? kDepthwiseGroup : kBlockChannels;
+  while (block_channels * 2 * round_up<size_t>(width, 2) <= kSumCount) block_channels *= 2;
+  const size_t block_pixels = kSumCount / block_channels;
+
+  DepthwiseRun part = {taps, geometry.taps(), 0, geometry.columns.stride * channels, 0, nullptr, 0};
+  Block block = {sums, 0, nullptr, channels, 0, 0, 0};
+  const size_t last = end == step.needs.tiles ? geometry.images * geometry.rows.places : end;
+  for (size_t row = begin; row < last; ++row) {
+    cache.point_at(row / geometry.rows.places, row % geometry.rows.places, geometry.columns.kernel, taps);
+    for (size_t column = 0; column < width; column += block_pixels) {
+      part.pixels = block.pixels = min(block_pixels, width - column);
+      for (size_t channel = 0; channel < channels; channel += block_channels) {
+        block.first_channel = channel;
+        block.channels = min(block_channels, channels - channel);
+        block.sums_pitch = round_up(block.channels, kDepthwiseGroup);
+        block.out = step.out().as<int8_t>() + (row * width + column) * channels + channel;
+        part.offset = column * part.step + channel;
+        part.weights = weights + channel * part.tap_count;
+        part.groups = block.sums_pitch / kDepthwiseGroup;
+        multiply_depthwise(part, sums);
+        requantize_block(scaling, block);
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+}  // namespace int8
+
+MOTE_KERNEL(depthwise_i8, int8::prepare, int8::run);
+
+}  // namespace mote

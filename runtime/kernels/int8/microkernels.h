@@ -1,0 +1,81 @@
+// The inner loops of the int8 kernels. Each has a portable form, and forms for WebAssembly SIMD, the Arm DSP extension
+// and Helium in files of their own. All read the same weight layouts, so any model file is fast on any target, and
+// since sums of integers are exact, all give the same bits.
+#pragma once
+
+#include "runtime/kernels/int8/requantize.h"
+
+#if defined(__ARM_FEATURE_MVE)
+#define MOTE_INT8_HELIUM
+#elif defined(__ARM_FEATURE_DSP) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define MOTE_INT8_DSP
+#elif defined(__wasm_simd128__)
+#define MOTE_INT8_WASM
+#else
+#define MOTE_INT8_PORTABLE
+#endif
+
+namespace mote::int8 {
+
+// A convolution computes this many pixels at a time, and at most this many of their channels.
+inline constexpr size_t kPixels = 4;
+inline constexpr size_t kChannels = 64;
+inline constexpr size_t kSumCount = kPixels * kChannels;
+// Depthwise weights come in groups of this many channels.
+inline constexpr size_t kDepthwiseGroup = 8;
+// Microkernels work in whole vectors, so they may touch this many bytes past the end of a scratch buffer, and
+// kWeightSlack bytes past the last row of weights.
+inline constexpr size_t kSlack = 16;
+inline constexpr size_t kWeightSlack = 12;
+// No sum of this many products overflows.
+inline constexpr size_t kMaxDepth = 65536;
+
+// The bytes from one row of weights to the next.
+constexpr size_t weight_pitch(size_t depth) { return round_up<size_t>(depth, 4); }
+constexpr size_t packed_bytes(size_t depth) { return round_up<size_t>(depth, 16) * kPixels * sizeof(int16_t); }
+
+inline int32_t wrapping_add(int32_t a, int32_t b) {
+  return static_cast<int32_t>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));
+}
+
+// Copies exactly `count` bytes.
+void copy_bytes(int8_t* to, const int8_t* from, size_t count);
+
+// Joins `runs` runs of `count` bytes, run i starting at sources[i] + offset. Both sides have kSlack.
+void gather_runs(int8_t* to, const int8_t* const* sources, size_t runs, size_t offset, size_t count);
+
+// Rearranges exactly `depth` bytes of each patch as multiply_patches wants them.
+void pack_patches(const int8_t* const patches[kPixels], size_t depth, void* packed);
+
+// sums[pixel * kChannels + row] = the dot product of a patch with a row of weights, for 1 to kChannels rows.
+void multiply_patches(const void* packed, const int8_t* weights, size_t depth, size_t rows, int32_t* sums);
+
+// sums[row] = the dot product of exactly `depth` bytes of x with a row of weights.
+void multiply_vector(const int8_t* x, const int8_t* weights, size_t depth, size_t rows, int32_t* sums);
+
+// Some pixels of one output row of a depthwise convolution.
+struct DepthwiseRun {
+  // Pixel p reads its channels from taps[t] + offset + p * step.
+  const int8_t* const* taps;
+  size_t tap_count;
+  size_t offset;
+  size_t step;
+  size_t pixels;
+  const int16_t* weights;
+  size_t groups;
+};
+
+// Writes sums[pixel][groups * kDepthwiseGroup], which has room for an even number of pixels.
+void multiply_depthwise(const DepthwiseRun& run, int32_t* sums);
+
+// sums[i] = a[i] * a_weight + b[i] * b_weight + bias, with room for a multiple of four. Nothing overflows.
+void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight, int32_t bias,
+                   int32_t* sums);
+
+// sums[i] += x[i], with room for a multiple of four.
+void accumulate(const int8_t* x, size_t count, int32_t* sums);
+
+// requantize_block, when the range has small_multipliers.
+void requantize_small(const Scaling& scaling, const Block& block);
+
+}  // namespace mote::int8

@@ -1,0 +1,119 @@
+// The largest element, or the mean, of each window or of a whole image.
+#include "runtime/core/params.h"
+#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/kernels/int8/window.h"
+
+namespace mote {
+namespace int8 {
+namespace {
+
+// No sum of this many elements, less their zero point, overflows.
+constexpr size_t kMaxWindow = size_t{1} << 23;
+
+Geometry geometry_of(const Tensor& x, const fb::Int8Pool& params) {
+  Geometry geometry(x, params.rows(), params.columns());
+  if (params.rows() == nullptr) {
+    geometry.images = static_cast<size_t>(x.dims[0]);
+    geometry.columns.size = geometry.columns.padded = geometry.columns.kernel = x.count(1, x.rank - 1);
+    geometry.columns.places = 1;
+  }
+  return geometry;
+}
+
+bool prepare(Step& step) {
+  const auto* params = checked_params<fb::Int8Pool>(step);
+  if (params == nullptr || !step.expect(0, Type::kInt8)) return false;
+  const Tensor& x = step.in(0);
+  if (params->range() == nullptr || params->multiplier() < 0 || x.rank < 3) return step.malformed();
+  if (params->rows() != nullptr || params->columns() != nullptr) {
+    if (!prepare_window(step, params->rows(), params->columns(), x.dim_from_end(0))) return false;
+  } else {
+    Shape shape(x);
+    for (int axis = 1; axis < x.rank - 1; ++axis) shape.dims[axis] = 1;
+    if (!step.set_output(0, Type::kInt8, shape)) return false;
+  }
+  if (geometry_of(x, *params).taps() > kMaxWindow) return step.fail("the window over % is too large for int8", x);
+  return step.reserve(kChannels * sizeof(int32_t));
+}
+
+// The input pixels under one window.
+struct Place {
+  // Calls `take` with each one's channels, and returns how many there were.
+  template <class Take>
+  uint32_t visit(Take take) const {
+    const Axis& rows = geometry.rows;
+    const Axis& columns = geometry.columns;
+    uint32_t count = 0;
+    // Positions in the padding before wrap around, and so fail the same test as those after.
+    for (size_t i = 0, y = row * rows.stride - rows.pad_before; i < rows.kernel; ++i, y += rows.dilation) {
+      if (y >= rows.size) continue;
+      size_t x = column * columns.stride - columns.pad_before;
+      for (size_t j = 0; j < columns.kernel; ++j, x += columns.dilation) {
+        if (x >= columns.size) continue;
+        take(input + ((image * rows.size + y) * columns.size + x) * geometry.channels);
+        ++count;
+      }
+    }
+    return count;
+  }
+
+  const Geometry& geometry;
+  const int8_t* input;
+  size_t image;
+  size_t row;
+  size_t column;
+};
+
+template <class Pool>
+bool for_each_place(const Step& step, const fb::Int8Pool& params, Pool pool) {
+  const Geometry geometry = geometry_of(step.in(0), params);
+  auto* out = step.out().as<int8_t>();
+  Place place = {geometry, step.in(0).as<int8_t>(), 0, 0, 0};
+  for (; place.image < geometry.images; ++place.image) {
+    for (place.row = 0; place.row < geometry.rows.places; ++place.row) {
+      for (place.column = 0; place.column < geometry.columns.places; ++place.column, out += geometry.channels) {
+        pool(place, geometry.channels, out);
+      }
+    }
+  }
+  return true;
+}
+
+bool run_max(const Step& step, uint32_t, uint32_t) {
+  const auto& params = params_of<fb::Int8Pool>(step);
+  return for_each_place(step, params, [](const Place& place, size_t channels, int8_t* out) {
+    __builtin_memset(out, -128, channels);
+    place.visit([=](const int8_t* x) {
+      for (size_t i = 0; i < channels; ++i) out[i] = max(out[i], x[i]);
+    });
+  });
+}
+
+bool run_mean(const Step& step, uint32_t, uint32_t) {
+  const auto& params = params_of<fb::Int8Pool>(step);
+  auto* sums = reinterpret_cast<int32_t*>(step.scratch);
+  uint32_t last_divisor = 0;
+  Ratio ratio = {};
+  return for_each_place(step, params, [&](const Place& place, size_t channels, int8_t* out) {
+    for (size_t first = 0; first < channels; first += kChannels) {
+      const size_t count = min(kChannels, channels - first);
+      __builtin_memset(sums, 0, round_up<size_t>(count, 4) * sizeof *sums);
+      const uint32_t taken = place.visit([=](const int8_t* x) { accumulate(x + first, count, sums); });
+      const int32_t offset = static_cast<int32_t>(taken) * params.input_zero_point();
+      for (size_t i = 0; i < count; ++i) sums[i] -= offset;
+      // The mean of nothing is NaN, which quantises to the zero point, as a sum of zero does.
+      const auto divisor = max<uint32_t>(1, params.counts_padding() ? place.geometry.taps() : taken);
+      if (divisor != last_divisor) ratio = divided({params.multiplier(), params.shift()}, divisor);
+      last_divisor = divisor;
+      requantize_run(sums, out + first, count, ratio, range_of(*params.range()));
+    }
+  });
+}
+
+}  // namespace
+}  // namespace int8
+
+MOTE_KERNEL(max_pool_i8, int8::prepare, int8::run_max);
+MOTE_KERNEL(mean_pool_i8, int8::prepare, int8::run_mean);
+
+}  // namespace mote
