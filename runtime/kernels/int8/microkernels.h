@@ -38,6 +38,20 @@ inline int32_t wrapping_add(int32_t a, int32_t b) {
   return static_cast<int32_t>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));
 }
 
+// What to add to the high word of a product, so that shifting it right by `shift` rounds and adds the zero point.
+inline int32_t rounding_offset(Range range, int shift) {
+  return static_cast<int32_t>(static_cast<uint32_t>(2 * range.zero_point + 1) << shift) >> 1;
+}
+
+// Few layers clamp to less than all of int8, so scalar microkernels saturate, and leave the rest to this second pass.
+inline void clamp_block(const Block& block, Range range) {
+  if (range.low == -128 && range.high == 127) return;
+  for (size_t pixel = 0; pixel < block.pixels; ++pixel) {
+    int8_t* out = block.out + pixel * block.out_pitch;
+    for (size_t i = 0; i < block.channels; ++i) out[i] = min(max(out[i], range.low), range.high);
+  }
+}
+
 // Copies exactly `count` bytes.
 void copy_bytes(int8_t* to, const int8_t* from, size_t count);
 

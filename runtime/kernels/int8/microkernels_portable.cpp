@@ -77,37 +77,23 @@ void accumulate(const int8_t* x, size_t count, int32_t* __restrict sums) {
 }
 
 #endif
-#if defined(MOTE_INT8_PORTABLE) || defined(MOTE_INT8_DSP)
-
-namespace {
-
-// Few layers clamp to less than all of int8, so the others do not pay for it.
-void clamp_block(const Block& block, Range range) {
-  for (size_t pixel = 0; pixel < block.pixels; ++pixel) {
-    int8_t* out = block.out + pixel * block.out_pitch;
-    for (size_t channel = 0; channel < block.channels; ++channel) {
-      out[channel] = min(max(out[channel], range.low), range.high);
-    }
-  }
-}
-
-}  // namespace
+#ifdef MOTE_INT8_PORTABLE
 
 void requantize_small(const Scaling& scaling, const Block& block) {
   for (size_t channel = 0; channel < block.channels; ++channel) {
     const size_t index = block.first_channel + channel;
     const int32_t bias = scaling.biases != nullptr ? scaling.biases[index] : 0;
     const int32_t multiplier = scaling.multipliers[index * scaling.per_channel];
-    const int shift = (scaling.shifts[index * scaling.per_channel] - kMinSmallShift) & 31;
-    const auto offset = static_cast<int32_t>(static_cast<uint32_t>(2 * scaling.range.zero_point + 1) << shift);
+    const int shift = (scaling.shifts[index * scaling.per_channel] - 32) & 31;
+    const int32_t offset = rounding_offset(scaling.range, shift);
     for (size_t pixel = 0; pixel < block.pixels; ++pixel) {
       const int32_t sum = wrapping_add(block.sums[pixel * block.sums_pitch + channel], bias);
       const auto high = static_cast<int32_t>((int64_t{sum} * multiplier) >> 32);
-      const int32_t value = wrapping_add(high, offset) >> shift >> 1;
+      const int32_t value = wrapping_add(high, offset) >> shift;
       block.out[pixel * block.out_pitch + channel] = static_cast<int8_t>(min<int32_t>(max<int32_t>(value, -128), 127));
     }
   }
-  if (scaling.range.low != -128 || scaling.range.high != 127) clamp_block(block, scaling.range);
+  clamp_block(block, scaling.range);
 }
 
 #endif
