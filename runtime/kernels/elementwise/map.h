@@ -1,0 +1,106 @@
+// Turns a function of one element, or of four, into an ElementFunction. Its signature gives the operands' types.
+#pragma once
+
+#include "runtime/core/slot.h"
+#include "runtime/simd/half.h"
+
+// Loops here are unrolled by hand or not at all: the compiler's own copies would double the size of the slots.
+#ifdef __clang__
+#define MOTE_PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#else
+#define MOTE_PLAIN_LOOP _Pragma("GCC unroll 1")
+#endif
+
+namespace mote {
+
+// Bool elements. Any value but zero is true, and results are 0 or 1.
+using Bool = uint8_t;
+using U8x4 = uint8_t __attribute__((vector_size(4)));
+using I8x4 = int8_t __attribute__((vector_size(4)));
+
+// Element `index` of an array of T. Operands may share memory with a result of another type, hence the copies.
+template <class T>
+MOTE_INLINE T element_at(const void* array, size_t index) {
+  return load<T>(static_cast<const T*>(array) + index);
+}
+
+template <class Result, class... Operands>
+MOTE_INLINE void map_each(Result (*function)(Operands...), void* out, const void* a, const void* b, const void* c,
+                          size_t count) {
+  [&]<class A, class B = A, class C = A>() __attribute__((always_inline)) {
+    MOTE_PLAIN_LOOP
+    for (size_t i = 0; i < count; ++i) {
+      Result* to = static_cast<Result*>(out) + i;
+      if constexpr (sizeof...(Operands) == 1) store(to, function(element_at<A>(a, i)));
+      if constexpr (sizeof...(Operands) == 2) store(to, function(element_at<A>(a, i), element_at<B>(b, i)));
+      if constexpr (sizeof...(Operands) == 3) {
+        store(to, function(element_at<A>(a, i), element_at<B>(b, i), element_at<C>(c, i)));
+      }
+    }
+  }.template operator()<Operands...>();
+}
+
+// For a function of one to three scalars.
+template <auto kFunction>
+void map_scalars(void* out, const void* a, const void* b, const void* c, size_t count, float, float) {
+  map_each(kFunction, out, a, b, c, count);
+}
+
+// For a function of one four-lane vector of From, which gives one of To.
+template <class To, class From, auto kFunction>
+void map_conversion(void* out, const void* a, const void*, const void*, size_t count, float, float) {
+  typedef From Vector __attribute__((vector_size(kLanes * sizeof(From))));  // NOLINT(modernize-use-using): for GCC
+  auto* to = static_cast<To*>(out);
+  const auto* from = static_cast<const From*>(a);
+  if constexpr (kHasVectorUnit) {
+    MOTE_PLAIN_LOOP
+    for (; count >= kLanes; count -= kLanes, from += kLanes, to += kLanes) store(to, kFunction(load<Vector>(from)));
+  }
+  MOTE_PLAIN_LOOP
+  for (; count > 0; --count, ++from, ++to) store(to, static_cast<To>(kFunction(Vector{load<From>(from)})[0]));
+}
+
+// Runs `function` on the last one to three floats, padded to a vector. `b` is null for a function of one operand.
+void map_last_floats(ElementFunction function, float* out, const float* a, const float* b, size_t count, float alpha,
+                     float beta);
+
+// For functions so short that the loop's own instructions would count.
+inline constexpr int kUnrolled = kHasVectorUnit ? 4 : 1;
+
+// For f(F32x4), f(F32x4, F32x4) and f(F32x4, alpha, beta), which give an F32x4.
+template <auto kFunction, int kVectors = 1>
+void map_floats(void* out, const void* a, const void* b, const void*, size_t count, float alpha, float beta) {
+  constexpr bool kBinary = requires(F32x4 x) { kFunction(x, x); };
+  auto* to = static_cast<float*>(out);
+  const auto* x = static_cast<const float*>(a);
+  const auto* y = kBinary ? static_cast<const float*>(b) : nullptr;
+  const auto run = [&]<int kCount>() __attribute__((always_inline)) {
+    MOTE_PLAIN_LOOP
+    for (; count >= kCount * kLanes; count -= kCount * kLanes) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kCount * kLanes; i += kLanes) {
+        if constexpr (kBinary) {
+          store(to + i, kFunction(load(x + i), load(y + i)));
+        } else if constexpr (requires { kFunction(load(x)); }) {
+          store(to + i, kFunction(load(x + i)));
+        } else {
+          store(to + i, kFunction(load(x + i), alpha, beta));
+        }
+      }
+      to += kCount * kLanes;
+      x += kCount * kLanes;
+      if constexpr (kBinary) y += kCount * kLanes;
+    }
+  };
+  run.template operator()<kVectors>();
+  if constexpr (kVectors > 1) run.template operator()<1>();
+  if (count > 0) map_last_floats(map_floats<kFunction, kVectors>, to, x, y, count, alpha, beta);
+}
+
+}  // namespace mote
+
+// Slots whose operands and result have one type.
+#define MOTE_UNARY(id, type, ...) MOTE_ELEMENT_FUNCTION(id, (__VA_ARGS__), Type::type, Type::type)
+#define MOTE_BINARY(id, type, ...) MOTE_ELEMENT_FUNCTION(id, (__VA_ARGS__), Type::type, Type::type, Type::type)
+#define MOTE_COMPARISON(id, type, ...) MOTE_ELEMENT_FUNCTION(id, (__VA_ARGS__), Type::kBool, Type::type, Type::type)
+#define MOTE_CAST(id, from, to, ...) MOTE_ELEMENT_FUNCTION(id, (__VA_ARGS__), Type::to, Type::from)

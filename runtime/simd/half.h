@@ -1,0 +1,85 @@
+// float16 and bfloat16, one at a time and four at a time. Narrowing rounds to nearest, ties to even; it overflows to an
+// infinity, and keeps subnormals, the sign of zero and every NaN. Without a vector unit, no float arithmetic is used.
+#pragma once
+
+#include "runtime/math/minifloat.h"
+#include "runtime/simd/math.h"
+
+namespace mote {
+
+#if defined(__wasm_simd128__) || defined(__SSE2__) || defined(__ARM_NEON)
+inline constexpr bool kHasVectorUnit = true;
+#else
+inline constexpr bool kHasVectorUnit = false;
+#endif
+
+using U16x4 = uint16_t __attribute__((vector_size(8)));
+
+inline constexpr Minifloat kFloat16Format = {.fraction_bits = 10, .bias = 15};
+
+inline float widen_f16(uint16_t half) {
+  const uint32_t code = half & 0x7fffu;
+  const uint32_t size = code >= 0x7c00 ? (code << 13) | 0x7f800000 : decode_magnitude(code, kFloat16Format);
+  return bit_cast<float>(size | ((half & 0x8000u) << 16));
+}
+
+inline uint16_t narrow_f16(float x) {
+  const auto bits = bit_cast<uint32_t>(x);
+  const uint32_t size = bits & 0x7fffffff;
+  const uint32_t code = size > 0x7f800000    ? 0x7e00
+                        : size >= 0x47800000 ? 0x7c00
+                                             : encode_magnitude(size, kFloat16Format);
+  return static_cast<uint16_t>(code | ((bits >> 16) & 0x8000));
+}
+
+MOTE_INLINE F32x4 widen_f16(U16x4 halves) {
+  if constexpr (!kHasVectorUnit) {
+    return F32x4{widen_f16(halves[0]), widen_f16(halves[1]), widen_f16(halves[2]), widen_f16(halves[3])};
+  }
+  const U32x4 bits = __builtin_convertvector(halves, U32x4) << 16;
+  // The largest exponent lands on float32's largest, which the product leaves alone.
+  const F32x4 as_normal = from_bits((bits >> 3) | 0x70000000u) * 0x1p-112f;
+  // A subnormal was given a leading one that it does not have. For any other number the second operand is larger.
+  return with_sign_of(at_most(as_normal, (as_normal + as_normal) - 0x1p-14f), from_bits(bits));
+}
+
+namespace detail {
+
+// The power of two whose last place is float16's last place at this size.
+MOTE_INLINE F32x4 f16_rounder(F32x4 size) {
+  return at_least(from_bits(bits_of(size) & 0x7f800000u), splat(0x1p-14f)) * 0x1p13f;
+}
+
+}  // namespace detail
+
+MOTE_INLINE U16x4 narrow_f16(F32x4 x) {
+  if constexpr (!kHasVectorUnit) return U16x4{narrow_f16(x[0]), narrow_f16(x[1]), narrow_f16(x[2]), narrow_f16(x[3])};
+  const F32x4 size = at_most(abs(x), splat(0x1p16f));
+  const F32x4 rounder = detail::f16_rounder(size);
+  const U32x4 significand = bits_of(size + rounder) - bits_of(rounder);
+  const U32x4 code = significand + (bits_of(rounder) >> 13) - (126u << 10);
+  const U32x4 magnitude = (code | bit_cast<U32x4>(x != x)) & 0x7fffu;
+  return __builtin_convertvector(magnitude | ((bits_of(x) >> 31) << 15), U16x4);
+}
+
+// widen_f16(narrow_f16(x)), but quicker.
+MOTE_INLINE F32x4 round_f16(F32x4 x) {
+  if constexpr (!kHasVectorUnit) return widen_f16(narrow_f16(x));
+  const F32x4 size = at_most(abs(x), splat(0x1p16f));
+  const F32x4 rounder = detail::f16_rounder(size);
+  // Only 2^16 overflows in the first product.
+  return with_sign_of(((size + rounder) - rounder) * 0x1p112f * 0x1p-112f, x);
+}
+
+MOTE_INLINE F32x4 widen_bf16(U16x4 halves) { return from_bits(__builtin_convertvector(halves, U32x4) << 16); }
+
+MOTE_INLINE F32x4 round_bf16(F32x4 x) {
+  const U32x4 bits = bits_of(x);
+  const I32x4 is_nan = bit_cast<I32x4>(bits & 0x7fffffffu) > 0x7f800000;
+  const F32x4 rounded = select(is_nan, from_bits(bits | 0x400000u), from_bits(bits + 0x7fffu + ((bits >> 16) & 1u)));
+  return from_bits(bits_of(rounded) & 0xffff0000u);
+}
+
+MOTE_INLINE U16x4 narrow_bf16(F32x4 x) { return __builtin_convertvector(bits_of(round_bf16(x)) >> 16, U16x4); }
+
+}  // namespace mote
