@@ -33,7 +33,7 @@ struct ConvFacts {
   int64_t groups = 1;
 };
 
-enum class Pooling : uint8_t { kMax, kMean, kMeanWithPadding };
+enum class Pooling : uint8_t { kMax, kMean, kMeanWithPadding, kSum };
 
 struct PoolFacts {
   Window window;

@@ -1,0 +1,17 @@
+// The attributes that convolutions and pools share.
+#pragma once
+
+#include "converter/import/context.h"
+#include "converter/ops/linear.h"
+
+namespace mote::convert {
+
+enum class AutoPad : uint8_t { kNotSet, kSameUpper, kSameLower, kValid };
+AutoPad read_auto_pad(const Context& context);
+
+// Checks and reads strides, dilations and explicit pads, for a kernel of this shape.
+Window read_window(const Context& context, const Ints& kernel);
+// As read_window, with auto_pad and ceil_mode, for an image x [N, C, spatial...].
+Window read_window_over(const Context& context, const Ints& kernel, Value x);
+
+}  // namespace mote::convert

@@ -1,0 +1,36 @@
+// Turns a kConv node into a step that the runtime has, with its weights in the layout that the kernel reads.
+#pragma once
+
+#include "converter/graph/node.h"
+
+namespace mote::convert {
+
+// Both have a kConv's params, so conv_facts() works on them.
+extern const Primitive kPackedConv;
+extern const Primitive kDepthwise;
+
+struct PackedWeights {
+  // [groups, anything, columns of a group].
+  Value data;
+  // For weights that are not float32: the inputs and slot of the helper that reads them. See
+  // runtime/kernels/linear/panel_reader.h.
+  Values extra_inputs;
+  std::string helper;
+};
+
+// A kConv's weights, of any type, as row-major matrices [groups, depth, columns].
+Value weight_matrices(Value weights, int64_t groups);
+// Those matrices, of any type, as panels.
+Value pack_panels(Value matrices);
+// Float32 matrices as panels. Static ones are folded, and stay in 16 bits if that is how the model holds them.
+PackedWeights pack_floats(Value matrices);
+
+// Whether each channel of a kConv is convolved by itself.
+bool is_depthwise(const Node& conv);
+
+// Each of these computes what the kConv node does, with other weights.
+Value packed_conv(const Node& conv, const PackedWeights& weights);
+// `weights` are float32, in the kConv's shape. Left unfolded, they are computed at load.
+Value depthwise_conv(const Node& conv, Value weights);
+
+}  // namespace mote::convert

@@ -1,0 +1,157 @@
+#include "runtime/kernels/linear/product.h"
+
+namespace mote {
+namespace {
+
+bool needs_expanding(const Step& step) { return step.helper_count > 0 || step.in(1).dims[2] % kPanelWidth != 0; }
+
+MOTE_NOINLINE void accumulate_float_row(const float* row, size_t count, const float* panels, size_t panel_size,
+                                        float* sums) {
+  accumulate_row(row, count, sums, [=](size_t panel, size_t k, F32x4& left, F32x4& right) {
+    const float* from = panels + panel * panel_size + k * kPanelWidth;
+    left = load(from);
+    right = load(from + kLanes);
+  });
+}
+
+}  // namespace
+
+MOTE_NOINLINE void multiply_panel(const Product& product, const float* panel, const float* bias, float* out,
+                                  size_t width) {
+  float start[kPanelWidth] = {};
+  for (size_t j = 0; bias != nullptr && j < width; ++j) start[j] = bias[j];
+  for (size_t row = 0; row < product.row_count; row += kTileRows) {
+    F32x4 sum[kTileRows][2];
+#pragma GCC unroll 4
+    for (auto& pair : sum) {
+      pair[0] = load(start);
+      pair[1] = load(start + kLanes);
+    }
+    const float* weights = panel;
+    const float* const* rows = product.rows + row;
+    for (size_t segment = 0; segment < product.segment_count; ++segment) {
+      const size_t end = product.segments[segment] + product.segment_length;
+      for (size_t k = product.segments[segment]; k != end; ++k, weights += kPanelWidth) {
+        const F32x4 left = load(weights);
+        const F32x4 right = load(weights + kLanes);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < kTileRows; ++i) {
+          const F32x4 a = splat(rows[i][k]);
+          sum[i][0] = multiply_add(a, left, sum[i][0]);
+          sum[i][1] = multiply_add(a, right, sum[i][1]);
+        }
+      }
+    }
+    const size_t height = min(kTileRows, product.row_count - row);
+    const bool whole = height == kTileRows && width == kPanelWidth;
+    float partial[kTileRows * kPanelWidth];
+    float* to = whole ? out + row * product.out_stride : partial;
+    const size_t stride = whole ? product.out_stride : kPanelWidth;
+    const F32x4 low = splat(product.low);
+    const F32x4 high = splat(product.high);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kTileRows; ++i) {
+      store(to + i * stride, at_most(at_least(sum[i][0], low), high));
+      store(to + i * stride + kLanes, at_most(at_least(sum[i][1], low), high));
+    }
+    if (whole) continue;
+    for (size_t j = 0; j < width; ++j) {
+      for (size_t i = 0; i < height; ++i) out[(row + i) * product.out_stride + j] = partial[i * kPanelWidth + j];
+    }
+  }
+}
+
+void fill_panel(float* panel, const float* from, size_t stride, size_t depth, size_t width) {
+  for (size_t k = 0; k < depth; ++k, from += stride, panel += kPanelWidth) {
+    store(panel, width >= kLanes ? load(from) : load_first(from, width));
+    store(panel + kLanes, width == kPanelWidth ? load(from + kLanes)
+                          : width > kLanes     ? load_first(from + kLanes, width - kLanes)
+                                               : splat(0));
+  }
+}
+
+bool Weights::prepare(Step& step, size_t groups, size_t depth) {
+  const Tensor& weights = step.in(1);
+  if (weights.rank != 3 || static_cast<size_t>(weights.dims[0]) != groups) return step.malformed();
+  bool matches = weights.type == Type::kFloat32 && static_cast<size_t>(weights.dims[1]) == depth;
+  if (step.helper_count > 0) {
+    const Slot* reader = step.expect_helper(0, kPanelReader);
+    if (reader == nullptr) return false;
+    PanelRequest request{.task = PanelRequest::Task::kCheck, .depth = depth};
+    reader->help(step, &request);
+    matches = request.done;
+  }
+  if (!matches) return step.fail("the input % does not match the weights %", step.in(0), weights);
+  if (step.has(2) && !step.expect_count(2, Type::kFloat32, groups * weights.dims[2])) return false;
+  return !needs_expanding(step) || step.reserve(uint64_t{depth} * kPanelWidth * sizeof(float));
+}
+
+Weights::Weights(const Step& step, size_t depth, uint8_t*& scratch)
+    : step_(step),
+      depth_(depth),
+      columns_(step.in(1).dims[2]),
+      expanded_(take<float>(scratch, needs_expanding(step) ? depth * kPanelWidth : 0)) {}
+
+void Weights::multiply(const Product& product, size_t group, size_t begin, size_t end, float* out) const {
+  const float* biases = step_.has(2) ? step_.in(2).as<float>() + group * columns_ : nullptr;
+  for (size_t column = begin; column < end;) {
+    const float* bias = biases != nullptr ? biases + column : nullptr;
+    float* to = out + (column - begin);
+    if (product.row_count < kTileRows && column + kRowWidth <= end && multiply_rows(product, group, column, bias, to)) {
+      column += kRowWidth;
+    } else {
+      const size_t width = min(kPanelWidth, end - column);
+      multiply_panel(product, panel(group, column, width), bias, to, width);
+      column += width;
+    }
+  }
+}
+
+bool Weights::multiply_rows(const Product& product, size_t group, size_t column, const float* bias, float* out) const {
+  for (size_t row = 0; row < product.row_count; ++row, out += product.out_stride) {
+    for (size_t j = 0; j < kRowWidth; j += kLanes) store(out + j, bias != nullptr ? load(bias + j) : splat(0));
+    for (size_t segment = 0; segment < product.segment_count; ++segment) {
+      const float* from = product.rows[row] + product.segments[segment];
+      const size_t first = segment * product.segment_length;
+      if (step_.helper_count == 0) {
+        const float* panels = panel(group, column, kPanelWidth) + first * kPanelWidth;
+        accumulate_float_row(from, product.segment_length, panels, depth_ * kPanelWidth, out);
+        continue;
+      }
+      PanelRequest request{.task = PanelRequest::Task::kMultiplyRow,
+                           .depth = depth_,
+                           .group = group,
+                           .column = column,
+                           .width = kRowWidth,
+                           .out = out,
+                           .row = from,
+                           .first = first,
+                           .count = product.segment_length};
+      step_.helper(0).help(step_, &request);
+      if (!request.done) return false;
+    }
+    for (size_t j = 0; j < kRowWidth; j += kLanes) {
+      store(out + j, at_most(at_least(load(out + j), splat(product.low)), splat(product.high)));
+    }
+  }
+  return true;
+}
+
+const float* Weights::panel(size_t group, size_t column, size_t width) const {
+  if (step_.helper_count > 0) {
+    PanelRequest request{.task = PanelRequest::Task::kExpand,
+                         .depth = depth_,
+                         .group = group,
+                         .column = column,
+                         .width = width,
+                         .out = expanded_};
+    step_.helper(0).help(step_, &request);
+    return expanded_;
+  }
+  const float* stored = step_.in(1).as<float>() + (group * columns_ + column) * depth_;
+  if (width == kPanelWidth) return stored;
+  fill_panel(expanded_, stored, width, depth_, width);
+  return expanded_;
+}
+
+}  // namespace mote
