@@ -1,0 +1,52 @@
+// Memory for tensors that outlive a block.
+#include "runtime/core/model.h"
+
+namespace mote {
+
+uint8_t* take_memory(Model& model, uint64_t bytes, mote_error* error) {
+  const size_t needed = static_cast<size_t>(min<uint64_t>(bytes, SIZE_MAX - 2 * Heap::kAlignment + 1));
+  uint8_t* memory = needed == bytes ? model.heap.take(needed) : nullptr;
+  if (memory == nullptr && error != nullptr) {
+    // Enough even if the next region is unaligned.
+    error->needed_bytes = needed + Heap::kAlignment;
+    error->message[0] = '\0';
+    say(error, "the arena is too small: the model needs % more bytes", error->needed_bytes);
+  }
+  return memory;
+}
+
+bool reshape_tensor(Model& model, TensorState& tensor, const Tensor& shape, bool keep, mote_error* error) {
+  const size_t bytes = shape.bytes();
+  if (tensor.storage == Storage::kHeap && bytes > tensor.capacity) {
+    // A tensor that grows tends to go on growing. Appending doubles, which keeps a loop's cost linear.
+    const size_t roomy =
+        keep ? 2 * tensor.capacity : tensor.capacity + (model.settings.frugal ? 0 : tensor.capacity / 4);
+    const size_t capacity = round_up(max(bytes, min(roomy, kMaxTensorBytes)), Heap::kAlignment);
+    if (!keep) {
+      // Giving the old memory back first lets it merge with its neighbours, and leaves the tensor empty meanwhile.
+      model.heap.give_back(tensor.data, tensor.capacity);
+      tensor.capacity = 0;
+      tensor.rank = 1;
+      tensor.dims[0] = 0;
+      tensor.changed_at = ++model.clock;
+    }
+    uint8_t* memory = take_memory(model, capacity, error);
+    if (memory == nullptr) return false;
+    __builtin_memcpy(memory, tensor.data, tensor.bytes());
+    model.heap.give_back(tensor.data, tensor.capacity);
+    tensor.data = memory;
+    tensor.capacity = capacity;
+  }
+  if (tensor.changed_at == 0 || !tensor.same_shape(shape)) {
+    tensor.rank = shape.rank;
+    __builtin_memcpy(tensor.dims, shape.dims, sizeof tensor.dims);
+    tensor.changed_at = ++model.clock;
+  }
+  return true;
+}
+
+}  // namespace mote
+
+void mote_add_memory(mote_model* model, void* memory, size_t bytes) { model->heap.add(memory, bytes); }
+
+size_t mote_memory_used(const mote_model* model) { return model->fixed_bytes + model->heap.peak(); }

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <stdint.h>
+
+namespace mote {
+
+// Memory that is needed from step `first` to step `last`, both included.
+struct Buffer {
+  uint64_t bytes = 0;
+  uint32_t first = 0;
+  uint32_t last = 0;
+  // The planner's answer.
+  uint64_t offset = 0;
+};
+
+inline constexpr uint32_t kPlannerWordsPerBuffer = 3;
+
+// Gives each buffer an offset such that no two that are needed together overlap, and returns the size of the whole.
+// Buffers are placed largest first, each in the lowest gap that holds it. Offsets are sums of sizes, so aligned sizes
+// give aligned offsets. `buffers` is in order of `first`; `work` has kPlannerWordsPerBuffer entries for each.
+uint64_t place_buffers(Buffer* buffers, uint32_t count, uint32_t* work);
+
+}  // namespace mote

@@ -1,0 +1,52 @@
+#include "format/movement_generated.h"
+#include "runtime/core/params.h"
+#include "runtime/kernels/movement/strided.h"
+
+namespace mote {
+namespace {
+
+// pieces... -> joined along an axis
+bool prepare_concat(Step& step) {
+  const auto* params = checked_params<fb::Along>(step);
+  if (params == nullptr) return false;
+  const int axis = params->axis();
+  const Tensor& first = step.in(0);
+  if (axis >= first.rank) return step.fail("axis % is out of range for shape %", axis, first);
+  Shape shape = first;
+  for (int index = 1; index < step.input_count; ++index) {
+    if (!step.expect(index, first.type)) return false;
+    Tensor piece = step.in(index);
+    shape.dims[axis] += piece.dims[axis];
+    piece.dims[axis] = first.dims[axis];
+    if (!piece.same_shape(first))
+      return step.fail("shapes % and % do not join along axis %", first, step.in(index), axis);
+  }
+  if (!step.set_output(0, first.type, shape)) return false;
+  step.needs.tiles = copy_tiles(step.out());
+  return true;
+}
+
+bool run_concat(const Step& step, uint32_t begin, uint32_t end) {
+  const Tensor& output = step.out();
+  const int axis = params_of<fb::Along>(step).axis();
+  const size_t entry_bytes = output.count(axis + 1, output.rank) * size_of(output.type);
+  const uint64_t rows = output.count(0, axis);
+  const auto first_row = static_cast<size_t>(rows * begin / step.needs.tiles);
+  const auto end_row = static_cast<size_t>(rows * end / step.needs.tiles);
+  uint8_t* to = output.as<uint8_t>() + first_row * entry_bytes * static_cast<size_t>(output.dims[axis]);
+  for (size_t row = first_row; row < end_row; ++row) {
+    for (int index = 0; index < step.input_count; ++index) {
+      const Tensor& piece = *step.inputs[index];
+      const size_t bytes = entry_bytes * static_cast<size_t>(piece.dims[axis]);
+      if (bytes != 0) copy_bytes(to, piece.as<uint8_t>() + row * bytes, bytes);
+      to += bytes;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+MOTE_KERNEL(concat, prepare_concat, run_concat);
+
+}  // namespace mote

@@ -1,0 +1,66 @@
+// Kernels that read or change a shape and leave the elements alone.
+#include "format/movement_generated.h"
+#include "runtime/core/model.h"
+#include "runtime/core/params.h"
+
+namespace mote {
+namespace {
+
+// x -> int64 [rank of x]
+bool prepare_shape(Step& step) { return step.set_output(0, Type::kInt64, Shape().push(step.in(0).rank)); }
+
+bool run_shape(const Step& step, uint32_t, uint32_t) {
+  for (int axis = 0; axis < step.in(0).rank; ++axis) step.out().as<int64_t>()[axis] = step.in(0).dims[axis];
+  return true;
+}
+
+// x, optional int64 sizes -> the same bytes in that shape, as any type of the same width
+bool prepare_view(Step& step) {
+  const Tensor& x = step.in(0);
+  const auto* params = checked_params<fb::View>(step);
+  if (params == nullptr) return false;
+  if (size_of(x.type) != size_of(step.out().type)) return step.malformed();
+  step.needs.is_view = true;
+  if (!step.has(1)) return step.set_output(0, step.out().type, x);
+  if (!step.expect(1, Type::kInt64, 1) || !step.read(1)) return false;
+
+  Shape asked;
+  for (int32_t axis = 0; axis < min(step.in(1).dims[0], kMaxRank + 1); ++axis)
+    asked.push(step.in(1).as<int64_t>()[axis]);
+  if (asked.rank > kMaxRank) return step.set_output(0, x.type, asked);
+  Shape shape = asked;
+  int64_t* inferred = nullptr;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    int64_t& dim = shape.dims[axis];
+    if (dim == 0 && params->copy_zeros()) dim = axis < x.rank ? x.dims[axis] : -2;
+    if (dim == -1 && inferred == nullptr) *(inferred = &dim) = 1;
+  }
+  if (shape.fits(x.type)) {
+    size_t count = 1;
+    for (int axis = 0; axis < shape.rank; ++axis) count *= static_cast<size_t>(shape.dims[axis]);
+    if (inferred != nullptr && count != 0) {
+      *inferred = static_cast<int64_t>(x.count() / count);
+      count *= static_cast<size_t>(*inferred);
+    }
+    if (count == x.count()) return step.set_output(0, step.out().type, shape);
+  }
+  return step.fail("shape % cannot become %", x, asked);
+}
+
+bool run_view(const Step& step, uint32_t, uint32_t) {
+  if (step.out().data != step.in(0).data) __builtin_memcpy(step.out().data, step.in(0).data, step.out().bytes());
+  return true;
+}
+
+}  // namespace
+
+extern const Slot slot_shape;
+constinit const Slot slot_shape = {.name = MOTE_UNLESS_FIXED(+"shape"),
+                                   .prepare = MOTE_UNLESS_FIXED(&prepare_shape),
+                                   .run = run_shape,
+                                   .role = Role::kKernel,
+                                   .interface = kReadsOnlyShapes,
+                                   .types = {}};
+MOTE_KERNEL(view, prepare_view, run_view);
+
+}  // namespace mote
