@@ -11,12 +11,12 @@
 #include "converter/ops/linear.h"
 #include "converter/ops/movement.h"
 #include "converter/ops/reduction.h"
+#include "converter/ops/sampling.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {
 namespace {
 
-enum class Filter : uint8_t { kNearest, kLinear, kCubic };
 enum class Rounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil };
 enum class Mapping : uint8_t {
   kHalfPixel,
@@ -137,24 +137,15 @@ Value nearest_indices(Value coordinates, Rounding rounding) {
   return cast(whole, Type::kInt64);
 }
 
-// The weight of a sample at a distance that is not negative.
-Value filter_weight(Value distance, const Method& method) {
-  if (method.filter == Filter::kLinear) return maximum(1 - distance, 0);
-  const double a = method.cubic_a;
-  const Value near = (distance * (a + 2) - (a + 3)) * distance * distance + 1;
-  const Value far = (((distance - 5) * distance + 8) * distance - 4) * a;
-  return where(less_equal(distance, 1), near, where(less(distance, 2), far, 0));
-}
-
 Value interpolate(Value x, const Stretch& s, Value coordinates, const Method& method) {
   const Type type = coordinates.type();
   const Value scale = cast(s.numerator / s.denominator, type);
   // An empty result has no scale worth the name.
-  const Value squeeze = method.antialias ? where(less(scale, 1) & greater(s.to, 0), scale, 1) : scalar(type, 1);
-  const Value reach = cast(ceil((method.filter == Filter::kLinear ? 1 : 2) / squeeze), Type::kInt64);
+  const Value shrink = method.antialias ? where(less(scale, 1) & greater(s.to, 0), scale, 1) : scalar(type, 1);
+  const Value reach = cast(ceil((method.filter == Filter::kLinear ? 1 : 2) / shrink), Type::kInt64);
   const Value centres = unsqueeze(coordinates, {1});
   const Value taps = cast(floor(centres), Type::kInt64) + (iota(reach * 2) + (1 - reach));
-  Value weights = filter_weight(abs(cast(taps, type) - centres) * squeeze, method);
+  Value weights = filter_weight(method.filter, abs(cast(taps, type) - centres) * shrink, method.cubic_a);
   Value indices = clamp_to_axis(taps, s.from);
   if (method.exclude_outside) {
     weights = where(equal(indices, taps), weights, 0);

@@ -25,6 +25,8 @@ void require_same_size(Value a, int64_t a_axis, Value b, int64_t b_axis, const s
 
 Value as_scalar(Value x) { return x.rank() == 0 ? x : reshape(x, constant(Ints{})); }
 
+Value flat(Value x) { return reshape(x, {size_between(x, 0, x.rank())}); }
+
 Value with_trailing_axes(Value x, int64_t count) {
   return count <= 0 ? x : unsqueeze(x, axis_range(x.rank(), x.rank() + count));
 }

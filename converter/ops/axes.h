@@ -15,6 +15,8 @@ void require_same_size(Value a, int64_t a_axis, Value b, int64_t b_axis, const s
 
 // A tensor of one element, with rank 0.
 Value as_scalar(Value x);
+// All the elements, as a vector.
+Value flat(Value x);
 // `x` with `count` more axes of length 1 at its end, so that it broadcasts along earlier axes.
 Value with_trailing_axes(Value x, int64_t count);
 // 0, 1, ... along one axis of x, in a shape that broadcasts against x.

@@ -37,8 +37,6 @@ Value as_indices(Value indices) {
   return cast(indices, Type::kInt64);
 }
 
-Value flat(Value x) { return reshape(x, {size_between(x, 0, x.rank())}); }
-
 // Where in x, as a vector, each element of `indices` points.
 Value element_positions(Value x, Value indices, int64_t axis) {
   axis = x.axis(axis);

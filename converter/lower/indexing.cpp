@@ -1,0 +1,160 @@
+// Operators that read or write the elements that indices, masks or an ordering choose.
+#include "converter/ops/indexing.h"
+
+#include "converter/import/context.h"
+#include "converter/ops/axes.h"
+#include "converter/ops/control.h"
+#include "converter/ops/elementwise.h"
+#include "converter/ops/movement.h"
+#include "converter/ops/reduction.h"
+#include "runtime/core/tensor.h"
+
+namespace mote::convert {
+namespace {
+
+Combine combine_of(const Context& c) {
+  return static_cast<Combine>(c.choice("reduction", {"none", "add", "mul", "max", "min"}));
+}
+
+Results lower_scatter_elements(Context& c) {
+  return scatter_elements(c[0], c[1], c[2], c.integer("axis", 0), combine_of(c));
+}
+
+Results lower_tensor_scatter(Context& c) {
+  const Value cache = c[0];
+  const Value update = c[1];
+  const int64_t axis = cache.axis(c.integer("axis", -2));
+  if (axis == 0) invalid("the sequence axis cannot be the batch axis");
+  expect_rank(update, "the update", cache.rank());
+  for (int64_t other = 0; other < cache.rank(); ++other) {
+    if (other != axis) require_same_size(cache, other, update, other, "the update does not fit the cache");
+  }
+  const Value capacity = size_along(cache, axis);
+  Value slots = iota(size_along(update, axis));
+  if (c.has(2)) slots = with_trailing_axes(c[2], axis) + slots;
+  if (c.choice("mode", {"linear", "circular"}) == 1) slots = modulo(slots, capacity);
+  require(greater_equal(slots, 0) & less(slots, capacity), "the update is written outside the cache");
+  const Value sequences = reshape(iota(size_between(cache, 0, axis)), {shape_of(cache, 0, axis), 1});
+  const Value rows = unsqueeze(flat(sequences * capacity + slots), {1});
+  return reshape(scatter_nd(merge_axes(cache, 0, axis + 1), rows, merge_axes(update, 0, axis + 1)), shape_of(cache));
+}
+
+Results lower_one_hot(Context& c) {
+  const Value depth = cast(as_scalar(c[1]), Type::kInt64);
+  require(greater(depth, 0), "the depth must be positive");
+  expect_rank(c[2], "values", 1);
+  require(equal(size_along(c[2], 0), 2), "values must have 2 entries");
+  const int64_t given = c.integer("axis", -1);
+  Value indices = unsqueeze(cast(c[0], Type::kInt64), {given});
+  if (c.opset >= 11) indices = where(less(indices, 0), indices + depth, indices);
+  const Value classes = with_trailing_axes(iota(depth), indices.rank() - 1 - indices.axis(given));
+  return where(equal(indices, classes), pick(c[2], 0, 1), pick(c[2], 0, 0));
+}
+
+Results lower_compress(Context& c) {
+  expect_rank(c[1], "the condition", 1);
+  return gather(c.attribute("axis") != nullptr ? c[0] : flat(c[0]), true_positions(c[1]), c.integer("axis", 0));
+}
+
+// The bytes of each string, along a new last axis.
+Value bytes_of(const Item& strings) { return gather(strings.parts[1], strings.parts[0]); }
+
+Results lower_non_zero(Context& c) {
+  const Value mask =
+      cast(c.item(0).is_strings() ? reduce(Reduction::kMax, bytes_of(c.item(0)), {-1}, false) : c[0], Type::kBool);
+  const Value places = true_positions(flat(mask));
+  if (mask.rank() == 0) return full(shape({0, size_along(places, 0)}), Type::kInt64, 0);
+  if (mask.rank() == 1) return unsqueeze(places, {0});
+  std::vector<Extent> strides;
+  for (int64_t axis = 0; axis < mask.rank(); ++axis) strides.emplace_back(size_between(mask, axis + 1, mask.rank()));
+  return modulo(places / unsqueeze(shape(strides), {1}), unsqueeze(shape_of(mask), {1}));
+}
+
+Value ascending_order(Value keys) { return top_k(keys, size_along(keys, 0), 0, false)[1]; }
+
+Value inverse_order(Value order) { return scatter_elements(order, order, iota(size_along(order, 0)), 0); }
+
+// Sorts by each column in turn, from the last. Each sort is stable, so the rows end in dictionary order.
+Value row_order(Value rows) {
+  if (rows.dim(1) == 1) return ascending_order(flat(rows));
+  const Value width = size_along(rows, 1);
+  return loop(greater(width, 0), {iota(size_along(rows, 0)), width - 1}, [&](const Values& state) {
+    const Value keys = gather(gather(rows, state[1], 1), state[0]);
+    return Iteration{greater(state[1], 0), {gather(state[0], ascending_order(keys)), state[1] - 1}};
+  })[0];
+}
+
+Results lower_unique(Context& c) {
+  Item result = c.item(0);
+  const bool has_axis = c.attribute("axis") != nullptr;
+  Value x = result.is_strings() ? result.parts[0] : c[0];
+  if (!has_axis) x = flat(x);
+  const int64_t axis = x.axis(c.integer("axis", 0));
+  const Value count = size_along(x, axis);
+  Value rows = move_axis(x, axis, 0);
+  if (result.is_strings()) rows = gather(result.parts[1], rows);
+  rows = reshape(rows, {count, size_between(rows, 1, rows.rank())});
+
+  const Value order = row_order(rows);
+  const Value sorted = gather(rows, order);
+  const Value previous = gather(sorted, iota(count) - 1);
+  Value same = equal(sorted, previous);
+  if (is_float(rows.type())) same = same | (is_nan(sorted) & is_nan(previous));
+  const Value is_new = ~reduce(Reduction::kMin, same, {1}, false) | equal(iota(count), 0);
+  const Value starts = true_positions(is_new);
+  Value firsts = gather(order, starts);
+  Value counts = slice(shape({starts, count}), 0, 1, INT64_MAX) - starts;
+  Value groups = gather(cumulative_sum(cast(is_new, Type::kInt64), 0) - 1, inverse_order(order));
+  if (!c.flag("sorted", true)) {
+    const Value appearance = ascending_order(firsts);
+    firsts = gather(firsts, appearance);
+    counts = gather(counts, appearance);
+    groups = gather(inverse_order(appearance), groups);
+  }
+  result.parts[0] = gather(x, firsts, axis);
+  return {result, firsts, groups, counts};
+}
+
+Results lower_top_k(Context& c) {
+  const Value k = c.opset < 10 ? constant(Ints{c.integer("k")}) : c[1];
+  return top_k(c[0], k, c.integer("axis", -1), c.flag("largest", true));
+}
+
+Results lower_reverse_sequence(Context& c) {
+  const Value x = c[0];
+  expect_rank(x, "the input", 2, kMaxRank);
+  expect_rank(c[1], "sequence_lens", 1);
+  const int64_t time_axis = c.flag("time_axis") ? 1 : 0;
+  if (c.flag("batch_axis", true) == (time_axis == 1)) invalid("time_axis and batch_axis must differ");
+  require_same_size(x, 1 - time_axis, c[1], 0, "sequence_lens must have an entry for each sequence");
+  const Value steps = size_along(x, time_axis);
+  require(greater_equal(c[1], 0) & less_equal(c[1], steps), "a sequence's length is out of range");
+  const Value lengths = with_trailing_axes(c[1], time_axis);
+  const Value times = with_trailing_axes(iota(steps), 1 - time_axis);
+  const Value sources = where(less(times, lengths), lengths - 1 - times, times);
+  const Value sequences = with_trailing_axes(iota(size_along(c[1], 0)), time_axis);
+  const Value width = size_along(x, 1);
+  return gather(merge_axes(x, 0, 2), time_axis == 0 ? sources * width + sequences : sequences * width + sources);
+}
+
+const OperatorTable kOperators = {
+    {"GatherElements", 11, "axis", Wrap::kMovesElements,
+     [](Context& c) -> Results { return gather_elements(c[0], c[1], c.integer("axis", 0)); }},
+    {"GatherND", 11, "batch_dims", Wrap::kMovesElements,
+     [](Context& c) -> Results { return gather_nd(c[0], c[1], c.integer("batch_dims", 0)); }},
+    {"Scatter", 9, "axis", Wrap::kMovesElements, lower_scatter_elements},
+    {"ScatterElements", 11, "axis reduction", Wrap::kMovesElements, lower_scatter_elements},
+    {"ScatterND", 11, "reduction", Wrap::kMovesElements,
+     [](Context& c) -> Results { return scatter_nd(c[0], c[1], c[2], combine_of(c)); }},
+    {"TensorScatter", 24, "axis mode", Wrap::kMovesElements, lower_tensor_scatter},
+    {"OneHot", 9, "axis", Wrap::kMovesElements, lower_one_hot},
+    {"Compress", 9, "axis", Wrap::kMovesElements, lower_compress},
+    {"NonZero", 9, "", Wrap::kNothing, lower_non_zero},
+    {"Unique", 11, "axis sorted", Wrap::kNothing, lower_unique},
+    {"TopK", 1, "axis k", Wrap::kNothing, lower_top_k},
+    {"TopK", 10, "axis largest sorted", Wrap::kNothing, lower_top_k},
+    {"ReverseSequence", 10, "batch_axis time_axis", Wrap::kMovesElements, lower_reverse_sequence},
+};
+
+}  // namespace
+}  // namespace mote::convert
