@@ -7,11 +7,17 @@ else()
   list(FILTER sources EXCLUDE REGEX "_node\\.cpp$")
 endif()
 
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(main|peak)\\.cpp$")
 
 # All but main, which tests and fuzzers link too.
 add_library(mote_cli STATIC ${sources})
 mote_configure_tool(mote_cli)
+
+# The peak that `bench` compares kernels with must be compiled as they are.
+add_library(mote_peak STATIC peak.cpp)
+target_link_libraries(mote_peak PRIVATE mote_hosted mote::runtime)
+target_compile_options(mote_peak PRIVATE ${MOTE_RUNTIME_OPTIMIZATION})
+target_link_libraries(mote_cli PRIVATE mote_peak)
 
 add_executable(mote main.cpp)
 mote_configure_tool(mote)

@@ -1,6 +1,6 @@
 // mote convert: ONNX to .mote.
-#include "cli/data/ports.h"
 #include "cli/files.h"
+#include "cli/measure.h"
 #include "cli/model.h"
 #include "cli/text.h"
 
@@ -43,8 +43,12 @@ int convert_file(const Arguments& arguments) {
   }();
   // A file that does not load is never written.
   const auto session = open_session(std::move(conversion.file), arguments);
+  std::string why_unknown;
+  const std::optional<MemoryUse> memory = estimate_memory(*session, arguments, why_unknown);
   write_file(output, session->file());
-  print_line(text_of("wrote ", output, ": ", byte_size(session->file().size())));
+  print_line(text_of("wrote ", output, ": ", byte_size(session->file().size()), ", from ",
+                     byte_size(size_of_file(input)), " of ONNX"));
+  print_line("memory needed: " + (memory ? byte_size(memory->total) : why_unknown));
   print_report(conversion.report);
   return 0;
 }

@@ -94,6 +94,8 @@ void write_file(const std::string& path, std::string_view text) {
   write_file(path, std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()));
 }
 
+uint64_t size_of_file(const std::string& path) { return is_file(path) ? fs::file_size(path) : 0; }
+
 bool is_file(const std::string& path) { return fs::is_regular_file(status_of(path)); }
 
 bool is_folder(const std::string& path) { return fs::is_directory(status_of(path)); }

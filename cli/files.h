@@ -14,6 +14,8 @@ convert::Bytes read_file(const std::string& path);
 void write_file(const std::string& path, std::span<const uint8_t> bytes);
 void write_file(const std::string& path, std::string_view text);
 
+// 0 when it is not a file.
+uint64_t size_of_file(const std::string& path);
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
 // With its parents; it may exist already.

@@ -16,19 +16,6 @@ using convert::Array;
 using convert::Container;
 using NamedArrays = std::vector<std::pair<std::string, Array>>;
 
-// Both a name and a path may hold "=", so the model's own names decide where NAME=FILE divides.
-void add_operand(InputSet& inputs, const std::string& operand, const std::vector<Port>& ports) {
-  size_t equals = std::string::npos;
-  for (const Port& port : ports) {
-    if (operand.starts_with(port.name + "=") && (equals == std::string::npos || port.name.size() > equals)) {
-      equals = port.name.size();
-    }
-  }
-  if (equals == std::string::npos && !is_file(operand)) equals = operand.find('=');
-  if (equals == std::string::npos) return inputs.add_file(operand);
-  inputs.add_file(operand.substr(0, equals), operand.substr(equals + 1));
-}
-
 void flatten(const std::string& name, const Value& value, NamedArrays& arrays) {
   if (!value.container) {
     arrays.emplace_back(name, value.tensor);
@@ -103,7 +90,7 @@ int run(const Arguments& arguments) {
   const std::vector<Port> ports = input_ports(session->model());
   std::set<std::string> notes;
   InputSet inputs(ports, notes);
-  for (const std::string& operand : std::span(operands).subspan(1)) add_operand(inputs, operand, ports);
+  for (const std::string& operand : std::span(operands).subspan(1)) inputs.add_operand(operand);
   std::vector<Parts> parts;
   for (const Value& value : inputs.values()) parts.push_back(to_parts(value, ports[parts.size()]));
   for (const std::string& note : notes) print_note(note);

@@ -44,6 +44,17 @@ std::string lower_case(std::string text) {
   return text;
 }
 
+std::string shortened(std::string text) {
+  constexpr size_t kKept = 24;
+  std::replace(text.begin(), text.end(), '\n', ' ');
+  if (text.size() <= 2 * kKept + 3) return text;
+  const auto boundary = [&](size_t at) {
+    while (at != 0 && (text[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return text.substr(0, boundary(kKept)) + "..." + text.substr(boundary(text.size() - kKept));
+}
+
 std::string joined(const std::vector<std::string>& words) {
   std::string text;
   for (const std::string& word : words) text += (&word == words.data() ? "" : ", ") + word;

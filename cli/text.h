@@ -15,6 +15,8 @@ void print_note(const std::string& note);
 // With control characters and invalid UTF-8 escaped: names in a model are data, and must not drive the terminal.
 std::string printable(const std::string& text);
 std::string lower_case(std::string text);
+// On one line, with its middle left out when it is too long for a column.
+std::string shortened(std::string text);
 // "a, b, c"
 std::string joined(const std::vector<std::string>& words);
 std::string fixed(double number, int decimals);

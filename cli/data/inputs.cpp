@@ -134,6 +134,19 @@ void InputSet::add_file(const std::string& path) {
   });
 }
 
+// Both a name and a path may hold "=", so the model's own names decide where the operand divides.
+void InputSet::add_operand(const std::string& operand) {
+  size_t equals = std::string::npos;
+  for (const Port& port : ports_) {
+    if (operand.starts_with(port.name + "=") && (equals == std::string::npos || port.name.size() > equals)) {
+      equals = port.name.size();
+    }
+  }
+  if (equals == std::string::npos && !is_file(operand)) equals = operand.find('=');
+  if (equals == std::string::npos) return add_file(operand);
+  add_file(operand.substr(0, equals), operand.substr(equals + 1));
+}
+
 std::vector<Value> InputSet::values() const {
   std::vector<Value> values;
   for (const Port& port : ports_) {

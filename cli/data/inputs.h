@@ -14,17 +14,19 @@ class InputSet {
   // `notes` gains a line for each conversion.
   InputSet(const std::vector<Port>& ports, std::set<std::string>& notes) : ports_(ports), notes_(notes) {}
 
+  void add(const Port& port, Value value);
   // A .npy, .pb or one-array .npz file, for the named input.
   void add_file(const std::string& name, const std::string& path);
   // An .npz file of arrays named as the inputs; or any file, when the model has one input.
   void add_file(const std::string& path);
+  // NAME=FILE or FILE, from a command line.
+  void add_operand(const std::string& operand);
 
+  bool has(const std::string& name) const { return values_.contains(name); }
   // In the order of the ports. Throws when one that is not optional is missing.
   std::vector<Value> values() const;
 
  private:
-  void add(const Port& port, Value value);
-
   const std::vector<Port>& ports_;
   std::set<std::string>& notes_;
   std::map<std::string, Value> values_;

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace mote::cli {
+
+// The float32 multiply-adds a second that this processor reaches now, with 128-bit vectors on data in its first cache.
+double measure_peak_rate();
+
+}  // namespace mote::cli
