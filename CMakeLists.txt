@@ -25,3 +25,7 @@ if(MOTE_TOOLS)
     endif()
   endforeach()
 endif()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT EMSCRIPTEN)
+  include(cmake/install.cmake)
+endif()

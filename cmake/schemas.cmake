@@ -2,9 +2,12 @@
 #   mote_format          readers only, for the runtime
 #   mote_format_objects  with the object API as well, for code that writes models
 
-find_program(MOTE_FLATC flatc HINTS "${MOTE_CACHE}/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-find_path(MOTE_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h HINTS "${MOTE_CACHE}/include" REQUIRED
-          NO_CMAKE_FIND_ROOT_PATH)
+find_program(MOTE_FLATC flatc HINTS "${MOTE_CACHE}/bin" NO_CMAKE_FIND_ROOT_PATH)
+find_path(MOTE_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h HINTS "${MOTE_CACHE}/include" NO_CMAKE_FIND_ROOT_PATH)
+if(NOT MOTE_FLATC OR NOT MOTE_FLATBUFFERS_INCLUDE)
+  message(FATAL_ERROR "mote needs FlatBuffers' compiler and headers. Install them (on Debian, flatbuffers-compiler and "
+                      "libflatbuffers-dev), or set MOTE_FLATC and MOTE_FLATBUFFERS_INCLUDE.")
+endif()
 file(GLOB MOTE_SCHEMAS CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/format/*.fbs")
 
 function(mote_add_format target root)
