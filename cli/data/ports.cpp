@@ -85,17 +85,18 @@ class PartWriter {
   }
 
   void add_sequence(const std::vector<Value>& items) {
-    const size_t rank = !items.empty() ? items[0].tensor.dims.size() : port_.type.shape ? port_.type.shape->size() : 0;
+    size_t rank = items.empty() && port_.type.shape ? port_.type.shape->size() : 0;
+    for (const Value& item : items) rank = std::max(rank, item.tensor.dims.size());
     Array elements{.type = port_.type.element, .dims = {0}};
     Bytes bytes;
     Ints shapes;
     for (const auto& [container, tensor, nested] : items) {
       expect(!container && tensor.type == elements.type);
-      if (tensor.dims.size() != rank) fail("the tensors in input \"", port_.name, "\" must all have one rank");
       elements.dims[0] += static_cast<int64_t>(tensor.count());
       elements.strings.insert(elements.strings.end(), tensor.strings.begin(), tensor.strings.end());
       if (tensor.bytes) bytes.insert(bytes.end(), tensor.bytes->begin(), tensor.bytes->end());
       shapes.insert(shapes.end(), tensor.dims.begin(), tensor.dims.end());
+      shapes.insert(shapes.end(), rank - tensor.dims.size(), -1);
     }
     elements.bytes = std::make_shared<Bytes>(std::move(bytes));
     add_tensor(elements, elements.type);
@@ -164,7 +165,8 @@ class PartReader {
     const int64_t* shape = shapes.view<int64_t>().data();
     size_t offset = 0;
     for (int64_t i = 0; i < shapes.dims[0]; ++i, shape += shapes.dims[1]) {
-      sequence.items.push_back({.tensor = cut(elements, Ints(shape, shape + shapes.dims[1]), offset)});
+      sequence.items.push_back(
+          {.tensor = cut(elements, Ints(shape, std::find(shape, shape + shapes.dims[1], -1)), offset)});
     }
     return sequence;
   }

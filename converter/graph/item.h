@@ -5,6 +5,8 @@
 
 namespace mote::convert {
 
+struct SequenceFacts;
+
 // What an ONNX name stands for. The runtime has only tensors of numbers, so strings, sequences, optionals and maps are
 // spelled as several, in the layout that <mote/mote.h> gives for ports.
 struct Item {
@@ -21,6 +23,8 @@ struct Item {
   Type element = Type::kUndefined;
   Type key = Type::kUndefined;
   Values parts;
+  // What is known of a sequence beyond its parts, if anything. It must be cleared when they are replaced.
+  std::shared_ptr<const SequenceFacts> sequence;
 };
 
 using Items = std::vector<Item>;

@@ -2,6 +2,7 @@
 #include "converter/import/context.h"
 #include "converter/ops/elementwise.h"
 #include "converter/ops/movement.h"
+#include "converter/ops/strings.h"
 
 namespace mote::convert {
 namespace {
@@ -58,7 +59,10 @@ Results bit_shift(Context& c) {
                                                        : binary<shift_right, integers>(c);
 }
 
-Results lower_equal(Context& c) { return binary<equal, any_type>(c); }
+Results lower_equal(Context& c) {
+  if (c.item(0).is_strings()) return equal_strings(c.item(0), c.item(1));
+  return binary<equal, any_type>(c);
+}
 
 Results lower_is_inf(Context& c) {
   return is_inf(c.floats(0), c.flag("detect_negative", true), c.flag("detect_positive", true));

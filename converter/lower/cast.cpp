@@ -5,6 +5,7 @@
 #include "converter/import/context.h"
 #include "converter/ops/elementwise.h"
 #include "converter/ops/movement.h"
+#include "converter/ops/strings.h"
 
 namespace mote::convert {
 namespace {
@@ -22,7 +23,10 @@ Value cast_numbers(const Context& c, Value x, Type type) {
 }
 
 // Input 0 as this type, for Cast and CastLike.
-Results cast_input(const Context& c, Type type) { return cast_numbers(c, c[0], type); }
+Results cast_input(const Context& c, Type type) {
+  if (type == Type::kString || c.item(0).is_strings()) return cast_strings(c.item(0), type, c.flag("saturate", true));
+  return cast_numbers(c, c[0], type);
+}
 
 Results bit_cast(Context& c) {
   const Value x = c[0];

@@ -92,7 +92,8 @@ typedef struct mote_options {
 
    A port of numbers is one tensor. Any other is several, its parts, in this order:
      strings           int32 row numbers in the port's shape; uint8 [rows, width] of UTF-8, padded with zeros
-     sequence          the parts of a 1-D tensor of all elements end to end; int64 [length, rank] of their shapes
+     sequence          the parts of a 1-D tensor of all elements end to end; int64 [length, highest rank] of their
+                       shapes, each padded at its end with -1
      optional          a bool scalar, true when present; the parts of the content, ignored when absent
      map               the parts of the 1-D keys; the parts of the 1-D values
      sequence of maps  the parts of the 1-D keys, which all maps share; the parts of the values [maps, keys] */
