@@ -41,6 +41,8 @@ class Graph {
   static void add_result(Block& block, Value value);
   // Calls `body` with emit() adding to `block`.
   void build_in(Block& block, const std::function<void()>& body);
+  // Moves a block's nodes to the end of the current block.
+  void append(Block block);
 
   // Offers every live node, in order and in every block, to `rule`. The rule may emit() nodes, which land in the
   // offered node's place and take its origin, and return values to replace its outputs; or return none to keep it.

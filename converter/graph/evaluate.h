@@ -1,0 +1,15 @@
+// Runs nodes on the runtime's own kernels, so that conversion and inference share one definition of arithmetic.
+#pragma once
+
+#include "converter/graph/node.h"
+
+namespace mote::convert {
+
+// The exact output shapes of a node whose input shapes, and the inputs that those depend on, are all known. Throws the
+// kernel's message when it refuses the node.
+std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types);
+
+// `inputs` has an entry for each of the node's; those left out have no type.
+std::vector<Array> evaluate(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types);
+
+}  // namespace mote::convert

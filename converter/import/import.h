@@ -1,0 +1,10 @@
+#pragma once
+
+#include "converter/graph/graph.h"
+
+namespace mote::convert {
+
+// Lowers a whole model into `graph`, which is active and empty.
+void import_model(const OnnxModel& model, Graph& graph);
+
+}  // namespace mote::convert

@@ -1,0 +1,12 @@
+// Turns symbolic dimensions back into tensors, for passes that rebuild a view.
+#pragma once
+
+#include "converter/graph/node.h"
+
+namespace mote::convert {
+
+// x in a shape that is known to have as many elements. Empty when those sizes cannot be computed from the model's
+// inputs and the shape of x.
+Value view_as(Value x, const Dims& dims);
+
+}  // namespace mote::convert

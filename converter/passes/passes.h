@@ -1,0 +1,16 @@
+// The stages between import and writing. Each keeps NaN and infinities where the ONNX graph has them.
+#pragma once
+
+#include "converter/graph/graph.h"
+
+namespace mote::convert {
+
+// Passes come in two groups. After the first, convolutions are still whole and unpacked, which is where a graph can be
+// quantised. Both leave out Options::disabled_passes.
+void simplify_graph(Graph& graph);
+void choose_kernels(Graph& graph);
+
+void pack_weights(Graph& graph);
+void fuse_clamps(Graph& graph);
+
+}  // namespace mote::convert

@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "converter/convert.h"
+#include "converter/passes/passes.h"
+
+namespace mote::convert {
+namespace {
+
+struct Pass {
+  // Null for a stage that cannot be left out.
+  const char* name;
+  void (*run)(Graph&);
+};
+
+const std::vector<Pass> kSimplifying = {};
+
+const std::vector<Pass> kChoosingKernels = {
+    {nullptr, pack_weights},
+    {"clamps", fuse_clamps},
+};
+
+void run_passes(const std::vector<Pass>& passes, Graph& graph) {
+  const std::set<std::string>& disabled = graph.options.disabled_passes;
+  const std::vector<std::string> names = pass_names();
+  for (const std::string& name : disabled) {
+    if (name == "all" || std::find(names.begin(), names.end(), name) != names.end()) continue;
+    std::string listed;
+    for (const std::string& other : names) listed += other + ", ";
+    throw Error(ErrorCode::kInvalidOption, text_of("there is no pass \"", name, "\"; choose from ", listed, "or all"));
+  }
+  for (const Pass& pass : passes) {
+    if (pass.name == nullptr || !(disabled.contains(pass.name) || disabled.contains("all"))) pass.run(graph);
+  }
+}
+
+}  // namespace
+
+void simplify_graph(Graph& graph) { run_passes(kSimplifying, graph); }
+
+void choose_kernels(Graph& graph) { run_passes(kChoosingKernels, graph); }
+
+std::vector<std::string> pass_names() {
+  std::vector<std::string> names;
+  for (const std::vector<Pass>* passes : {&kSimplifying, &kChoosingKernels}) {
+    for (const Pass& pass : *passes) {
+      if (pass.name != nullptr && std::find(names.begin(), names.end(), pass.name) == names.end())
+        names.emplace_back(pass.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace mote::convert

@@ -1,0 +1,225 @@
+#include "converter/write/write.h"
+
+#include <map>
+#include <unordered_map>
+
+#include "converter/convert.h"
+#include "converter/graph/program.h"
+#include "converter/write/schedule.h"
+
+namespace mote::convert {
+namespace {
+
+using flatbuffers::Offset;
+using flatbuffers::Vector;
+
+constexpr size_t kWeightAlignment = 16;
+constexpr size_t kParamsAlignment = 8;
+// Room is left for everything else below FlatBuffers' 2 GiB.
+constexpr uint64_t kMostWeightBytes = 1900ULL << 20;
+
+std::string_view view_of(const Bytes& bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+class Writer {
+ public:
+  explicit Writer(Graph& graph) : graph_(graph), steps_(schedule(graph)), builder_(number_tensors()) {}
+
+  Bytes write() {
+    // A flatbuffer is built backwards, so this puts the weights last and all that the loader reads together.
+    std::vector<Offset<Vector<uint8_t>>> data;
+    data.reserve(constants_.size());
+    for (const Value constant : constants_) {
+      const Bytes& bytes = *constant->bytes;
+      data.push_back(shared_bytes(bytes, bytes.size() < kWeightAlignment ? kParamsAlignment : kWeightAlignment));
+    }
+    std::vector<Offset<fb::Constant>> constants;
+    for (const Value constant : constants_) {
+      constants.push_back(fb::CreateConstant(builder_, static_cast<fb::Type>(constant.type()),
+                                             constant.rank() == 0 ? 0 : shared_ints(constant.dims()),
+                                             data[constants.size()]));
+    }
+    std::vector<Offset<fb::Step>> steps;
+    steps.reserve(steps_.size());
+    for (const ScheduledStep& step : steps_) steps.push_back(write_step(step));
+    const auto inputs = write_ports(graph_.inputs, graph_.main.parameters);
+    const auto outputs = write_ports(graph_.outputs, graph_.main.results);
+    std::vector<Offset<fb::Property>> metadata;
+    for (const auto& [key, value] : graph_.metadata) {
+      const auto key_text = builder_.CreateString(key);
+      metadata.push_back(fb::CreateProperty(builder_, key_text, builder_.CreateString(value)));
+    }
+
+    // In statements, since the order in which arguments are evaluated differs between compilers.
+    const auto slot_list = builder_.CreateVectorOfStrings(slots_);
+    const auto constant_list = builder_.CreateVector(constants);
+    const auto variable_list = builder_.CreateVector(variables_);
+    const auto step_list = builder_.CreateVector(steps);
+    const auto origin_list = builder_.CreateVector(origins_);
+    const auto metadata_list = list_or_nothing(metadata);
+    fb::FinishModelBuffer(
+        builder_, fb::CreateModel(builder_, MOTE_FORMAT_VERSION, slot_list, constant_list, variable_list, step_list,
+                                  inputs, outputs, origin_list, metadata_list));
+    return {builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()};
+  }
+
+ private:
+  // Returns an estimate of the file's size.
+  size_t number_tensors() {
+    Values all = graph_.main.parameters;
+    for (const ScheduledStep& step : steps_) {
+      all.insert(all.end(), step.inputs.begin(), step.inputs.end());
+      all.insert(all.end(), step.outputs.begin(), step.outputs.end());
+    }
+    all.insert(all.end(), graph_.main.results.begin(), graph_.main.results.end());
+    std::unordered_map<std::string_view, size_t> distinct;
+    uint64_t weight_bytes = 0;
+    for (const Value value : all) {
+      if (!value || !value.is_constant() || !numbers_.try_emplace(value.operator->(), constants_.size()).second)
+        continue;
+      constants_.push_back(value);
+      if (distinct.try_emplace(view_of(*value->bytes)).second) weight_bytes += value->bytes->size();
+    }
+    if (weight_bytes > kMostWeightBytes) {
+      throw Error(ErrorCode::kLimitExceeded,
+                  text_of("the weights take ", weight_bytes, " bytes, beyond the limit of 1900 MiB"));
+    }
+    for (const Value value : all) {
+      if (value && numbers_.try_emplace(value.operator->(), numbers_.size()).second) {
+        variables_.push_back(static_cast<fb::Type>(value.type()));
+      }
+    }
+    return static_cast<size_t>(weight_bytes) + 256 * (steps_.size() + constants_.size() + 16);
+  }
+
+  template <class T>
+  auto list_or_nothing(const std::vector<T>& list)
+      -> decltype(std::declval<flatbuffers::FlatBufferBuilder>().CreateVector(list)) {
+    if (list.empty()) return 0;
+    return builder_.CreateVector(list);
+  }
+
+  // `bytes` outlives the writer.
+  Offset<Vector<uint8_t>> shared_bytes(const Bytes& bytes, size_t alignment) {
+    Offset<Vector<uint8_t>>& offset = written_bytes_[view_of(bytes)];
+    if (offset.IsNull()) {
+      builder_.ForceVectorAlignment(bytes.size(), 1, alignment);
+      offset = builder_.CreateVector(bytes);
+    }
+    return offset;
+  }
+
+  Offset<Vector<int32_t>> shared_ints(const Ints& values) {
+    Offset<Vector<int32_t>>& offset = written_ints_[values];
+    if (offset.IsNull()) offset = builder_.CreateVector(std::vector<int32_t>(values.begin(), values.end()));
+    return offset;
+  }
+
+  Offset<Vector<int32_t>> tensor_numbers(std::span<const Value> values) {
+    while (!values.empty() && !values.back()) values = values.first(values.size() - 1);
+    Ints numbers;
+    for (const Value value : values)
+      numbers.push_back(value ? static_cast<int64_t>(numbers_.at(value.operator->())) : -1);
+    return numbers.empty() ? 0 : shared_ints(numbers);
+  }
+
+  uint16_t slot_number(const std::string& name) {
+    const auto [entry, is_new] = slot_numbers_.try_emplace(name, static_cast<uint16_t>(slots_.size()));
+    if (is_new && find_slot(name.c_str()) == nullptr) {
+      unsupported(describe(graph_.origins[origin_]), ": the runtime has no kernel ", name);
+    }
+    if (is_new) slots_.push_back(name);
+    return entry->second;
+  }
+
+  uint32_t origin_number(OriginId id) {
+    Origin origin = graph_.origins[id];
+    if (graph_.options.strip_names) origin.name.clear();
+    const auto [entry, is_new] =
+        origin_numbers_.try_emplace({origin.name, origin.op}, static_cast<uint32_t>(origins_.size()));
+    if (is_new) {
+      const auto name = origin.name.empty() ? 0 : builder_.CreateString(origin.name);
+      origins_.push_back(
+          fb::CreateOrigin(builder_, name, origin.op.empty() ? 0 : builder_.CreateSharedString(origin.op)));
+    }
+    return entry->second;
+  }
+
+  Offset<Vector<const fb::Instruction*>> write_program(const Node& node) {
+    std::vector<fb::Instruction> program;
+    for (const Instruction& at : assemble(node, [&](const std::string& name) { return slot_number(name); })) {
+      program.emplace_back(at.slot, at.out, at.a, at.b, at.c, at.alpha, at.beta, origin_number(at.origin));
+    }
+    return program.empty() ? 0 : builder_.CreateVectorOfStructs(program);
+  }
+
+  Offset<fb::Step> write_step(const ScheduledStep& step) {
+    static const Node kNoNode;
+    const Node& node = step.node != nullptr ? *step.node : kNoNode;
+    origin_ = step.origin;
+    const uint16_t kernel = step.node != nullptr ? slot_number(node.kernel) : 0;
+    const auto widen = static_cast<int16_t>(node.widen.empty() ? -1 : slot_number(node.widen));
+    std::vector<uint16_t> helper_numbers;
+    helper_numbers.reserve(node.helpers.size());
+    for (const std::string& helper : node.helpers) helper_numbers.push_back(slot_number(helper));
+    const auto inputs = tensor_numbers(step.inputs);
+    const auto outputs = tensor_numbers(step.outputs);
+    const auto params = node.params.empty() ? 0 : shared_bytes(node.params, kParamsAlignment);
+    const uint32_t origin = origin_number(step.origin);
+    const auto program = write_program(node);
+    const auto helpers = list_or_nothing(helper_numbers);
+    const auto source_axes = list_or_nothing(std::vector<uint8_t>(node.source_axes.begin(), node.source_axes.end()));
+    return fb::CreateStep(builder_, kernel, inputs, outputs, params, origin, program,
+                          static_cast<uint8_t>(node.program_inputs), widen, helpers, step.is_early, step.starts_block,
+                          step.control, step.target, source_axes);
+  }
+
+  Offset<fb::Port> write_port(const Port& port, std::span<const Value> parts) {
+    Ints sizes;
+    std::vector<std::string> names;
+    bool any_name = false;
+    for (const OnnxDim& dim : port.type.shape.value_or(std::vector<OnnxDim>{})) {
+      sizes.push_back(dim.size < 0 || dim.size > INT32_MAX ? -1 : dim.size);
+      names.push_back(dim.size < 0 ? dim.name : "");
+      any_name |= !names.back().empty();
+    }
+    std::vector<fb::Container> nesting;
+    nesting.reserve(port.type.containers.size());
+    for (const Container container : port.type.containers) nesting.push_back(static_cast<fb::Container>(container));
+    const auto name = builder_.CreateString(port.name);
+    const auto dims = port.type.shape && sizes.size() <= kMaxRank ? shared_ints(sizes) : 0;
+    const auto dim_names = any_name ? builder_.CreateVectorOfStrings(names) : 0;
+    const auto tensors = tensor_numbers(parts);
+    return fb::CreatePort(builder_, name, static_cast<fb::Type>(port.type.element), dims, dim_names, tensors,
+                          list_or_nothing(nesting), static_cast<fb::Type>(port.type.key), port.scale, port.zero_point);
+  }
+
+  Offset<Vector<Offset<fb::Port>>> write_ports(const std::vector<Port>& ports, std::span<const Value> parts) {
+    std::vector<Offset<fb::Port>> written;
+    for (const Port& port : ports) {
+      written.push_back(write_port(port, parts.first(port.part_count)));
+      parts = parts.subspan(port.part_count);
+    }
+    return builder_.CreateVector(written);
+  }
+
+  Graph& graph_;
+  std::vector<ScheduledStep> steps_;
+  std::unordered_map<const ValueData*, size_t> numbers_;
+  Values constants_;
+  std::vector<fb::Type> variables_;
+  flatbuffers::FlatBufferBuilder builder_;
+  std::unordered_map<std::string_view, Offset<Vector<uint8_t>>> written_bytes_;
+  std::map<Ints, Offset<Vector<int32_t>>> written_ints_;
+  std::vector<std::string> slots_;
+  std::map<std::string, uint16_t> slot_numbers_;
+  std::vector<Offset<fb::Origin>> origins_;
+  std::map<std::pair<std::string, std::string>, uint32_t> origin_numbers_;
+  // Of the step being written, for messages.
+  OriginId origin_ = 0;
+};
+
+}  // namespace
+
+Bytes write_model(Graph& graph) { return Writer(graph).write(); }
+
+}  // namespace mote::convert
