@@ -1,5 +1,8 @@
 // A convolution of each channel by itself. Inputs: x [N, spatial..., C]; weights [kernel..., 1, C]; a bias [C].
+//
+// It does too little arithmetic to repay copying patches, so it reads pixels in place, through a table of pointers.
 #include "runtime/core/params.h"
+#include "runtime/kernels/linear/depthwise_row.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"
 
@@ -7,8 +10,28 @@ namespace mote {
 namespace {
 
 constexpr size_t kTileFloats = 32 * 1024;
+// The epilogue follows after this many results, while they are in the nearest cache.
+constexpr size_t kChunkFloats = 2 * 1024;
 
-void cut(const Step& step, Sweep& sweep) { sweep.cut(step.settings->frugal ? 4 : kTileFloats / sweep.channels + 4); }
+struct Plan {
+  Plan(const Step& step, Sweep& sweep) : kernel_rows(sweep.taps() / sweep.axes[2].kernel) {
+    const bool frugal = step.settings->frugal;
+    const SweepAxis& across = sweep.axes[2];
+    size_t pixels = frugal ? kDepthwisePixels : kTileFloats / sweep.channels + kDepthwisePixels;
+    // Widened rows serve several rows of the result, if the tile has them.
+    if (step.widen != nullptr && !frugal && sweep.axes[1].places > 1) pixels = max<size_t>(pixels, 8U * across.places);
+    sweep.cut(pixels);
+    chunk = min<size_t>(across.tile, round_up(kChunkFloats / sweep.channels + 1, kDepthwisePixels));
+    pitch = (round_up<uint64_t>(across.tile, kDepthwisePixels) - 1) * across.stride +
+            uint64_t{static_cast<uint32_t>(across.kernel - 1)} * across.dilation + 1;
+    widened_floats = step.widen == nullptr ? 0 : min<uint64_t>(pitch, across.size) * sweep.channels;
+  }
+
+  size_t kernel_rows;
+  size_t chunk;
+  uint64_t pitch;
+  size_t widened_floats;
+};
 
 bool prepare(Step& step) {
   const auto* params = checked_params<fb::Conv>(step);
@@ -24,48 +47,108 @@ bool prepare(Step& step) {
     return false;
   }
   if (step.out().count() == 0) return true;
-  cut(step, sweep);
+  const Plan plan(step, sweep);
   step.needs.tiles = static_cast<uint32_t>(sweep.tile_count());
   step.needs.multiply_adds = uint64_t{step.out().count()} * sweep.taps();
-  return TileResults::reserve(step, uint64_t{sweep.tile_pixels()} * sweep.channels) &&
-         step.reserve(sweep.taps() * sizeof(uint32_t)) && step.reserve(sweep.staging_floats(step) * sizeof(float));
+  return TileResults::reserve(step, uint64_t{plan.chunk} * sweep.channels) &&
+         step.reserve(sweep.channels * sizeof(float)) &&
+         step.reserve(min<uint64_t>(plan.pitch, UINT32_MAX) * plan.kernel_rows * kPointerBytes) &&
+         step.reserve(plan.kernel_rows * sizeof(uint32_t)) &&
+         step.reserve(uint64_t{plan.widened_floats} * plan.kernel_rows * sizeof(float));
 }
+
+// Fills the table of pixels for one row of a tile.
+struct PixelTable {
+  void point_at(const Patch& patch, int32_t place) {
+    const SweepAxis* axes = sweep.axes;
+    const auto pitch = static_cast<int32_t>(plan.pitch);
+    const int32_t left = axes[2].position(patch.first[2], 0);
+    const int32_t begin = min(pitch, max(0, -left));
+    const int32_t end = max(begin, static_cast<int32_t>(min<int64_t>(pitch, int64_t{axes[2].size} - left)));
+    const float** entry = pixels;
+    for (int32_t i = 0; i < axes[0].kernel; ++i) {
+      for (int32_t j = 0; j < axes[1].kernel; ++j, entry += pitch) {
+        const int32_t z = axes[0].position(patch.first[0], i);
+        const int32_t y = axes[1].position(patch.first[1] + place, j);
+        int32_t x = 0;
+        if (axes[0].holds(z) && axes[1].holds(y) && begin < end) {
+          const size_t pixel = ((patch.image * axes[0].size + z) * axes[1].size + y) * axes[2].size + (left + begin);
+          const float* from = read(pixel, end - begin, i * axes[1].kernel + y / axes[1].dilation % axes[1].kernel);
+          for (; x < begin; ++x) entry[x] = zeros;
+          for (const size_t channels = sweep.channels; x < end; ++x, from += channels) entry[x] = from;
+        }
+        for (; x < pitch; ++x) entry[x] = zeros;
+      }
+    }
+  }
+
+  // A widened row stays in its slot, which no other row of the same window has, for the windows below.
+  const float* read(size_t pixel, size_t count, size_t slot) {
+    const Tensor& x = step.in(0);
+    if (step.widen == nullptr) return x.as<float>() + pixel * sweep.channels;
+    float* to = widened + slot * plan.widened_floats;
+    if (held[slot] != pixel) {
+      const uint8_t* from = x.as<uint8_t>() + pixel * sweep.channels * size_of(x.type);
+      step.widen->apply(to, from, from, from, count * sweep.channels, 0, 0);
+      held[slot] = static_cast<uint32_t>(pixel);
+    }
+    return to;
+  }
+  void forget() {
+    for (size_t slot = 0; slot < plan.kernel_rows; ++slot) held[slot] = UINT32_MAX;
+  }
+
+  const Step& step;
+  const Sweep& sweep;
+  const Plan& plan;
+  float* zeros;
+  const float** pixels;
+  uint32_t* held;
+  float* widened;
+};
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
   const auto& params = params_of<fb::Conv>(step);
   Sweep sweep;
   Shape shape;
   sweep.fit(step, *params.window(), shape);
-  cut(step, sweep);
+  const Plan plan(step, sweep);
   const size_t channels = sweep.channels;
-  const size_t tap_count = sweep.taps();
-  TileResults results(step, sweep.tile_pixels() * channels);
-  auto* taps = take<uint32_t>(results.scratch, tap_count);
-  auto* staging = take<float>(results.scratch, 0);
-  const float* weights = step.in(1).as<float>();
-  const float* bias = step.has(2) ? step.in(2).as<float>() : nullptr;
-  const F32x4 low = splat(params.low());
-  const F32x4 high = splat(params.high());
+  const auto pitch = static_cast<size_t>(plan.pitch);
+  TileResults results(step, plan.chunk * channels);
+  PixelTable table{step,
+                   sweep,
+                   plan,
+                   take<float>(results.scratch, channels),
+                   take_pointers(results.scratch, pitch * plan.kernel_rows),
+                   take<uint32_t>(results.scratch, plan.kernel_rows),
+                   take<float>(results.scratch, 0)};
+  __builtin_memset(table.zeros, 0, channels * sizeof(float));
+  const SweepAxis& across = sweep.axes[2];
+  const DepthwiseRow row{.pixels = table.pixels,
+                         .pitch = pitch,
+                         .kernel_rows = plan.kernel_rows,
+                         .kernel_width = static_cast<size_t>(across.kernel),
+                         .stride = static_cast<size_t>(across.stride),
+                         .dilation = static_cast<size_t>(across.dilation),
+                         .channels = channels,
+                         .weights = step.in(1).as<float>(),
+                         .bias = step.has(2) ? step.in(2).as<float>() : table.zeros,
+                         .low = params.low(),
+                         .high = params.high()};
   for (uint32_t tile = begin; tile < end; ++tile) {
-    const Patch patch = sweep.load(step, tile, 0, staging);
-    sweep.list_taps(patch, sweep.axes[2].kernel, taps);
-    float* to = results.at(patch.pixel * channels);
+    const Patch patch = sweep.locate(tile);
+    const auto width = static_cast<size_t>(patch.count[2]);
+    if (tile == begin || across.tile < across.places) table.forget();
     for (int32_t y = 0; y < patch.count[1]; ++y) {
-      for (int32_t x = 0; x < patch.count[2]; ++x, to += channels) {
-        const float* from = patch.data + y * patch.place_step[1] + x * patch.place_step[2];
-        for (size_t c = 0; c < channels; c += kLanes) {
-          const size_t lanes = channels - c;
-          const auto read = [&](const float* at) { return lanes >= kLanes ? load(at + c) : load_first(at + c, lanes); };
-          F32x4 sum = bias != nullptr ? read(bias) : splat(0);
-          for (size_t tap = 0; tap < tap_count; ++tap) {
-            sum = multiply_add(read(from + taps[tap]), read(weights + tap * channels), sum);
-          }
-          sum = at_most(at_least(sum, low), high);
-          lanes >= kLanes ? store(to + c, sum) : store_first(to + c, sum, lanes);
-        }
+      table.point_at(patch, y);
+      for (size_t x = 0; x < width; x += plan.chunk) {
+        const size_t count = min(plan.chunk, width - x);
+        const size_t offset = (patch.pixel + y * width + x) * channels;
+        convolve_row(row, x, count, results.at(offset));
+        results.finish(offset, count * channels);
       }
     }
-    results.finish(patch.pixel * channels, patch.pixels() * channels);
   }
   return true;
 }

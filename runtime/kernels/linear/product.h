@@ -73,10 +73,16 @@ T* take(uint8_t*& scratch, size_t count) {
   return region;
 }
 
-// Row pointers are given eight bytes on every target, since scratch is planned on the host.
-inline size_t row_table_bytes(size_t rows) { return round_up(rows, kTileRows) * 8; }
+// Pointers are given eight bytes on every target, since scratch is planned on the host.
+inline constexpr size_t kPointerBytes = 8;
+inline const float** take_pointers(uint8_t*& scratch, size_t count) {
+  return reinterpret_cast<const float**>(take<uint8_t>(scratch, count * kPointerBytes));
+}
+
+// Scratch for Product::rows.
+inline size_t row_table_bytes(size_t rows) { return round_up(rows, kTileRows) * kPointerBytes; }
 inline const float** take_row_table(uint8_t*& scratch, size_t rows) {
-  return reinterpret_cast<const float**>(take<uint8_t>(scratch, row_table_bytes(rows)));
+  return take_pointers(scratch, round_up(rows, kTileRows));
 }
 
 // The body of PanelRequest::kMultiplyRow. `read(panel, k, left, right)` gives row k of one of the four panels.
