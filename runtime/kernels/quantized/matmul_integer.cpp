@@ -1,0 +1,279 @@
+// The exact int32 product of two 8-bit matrices, less their zero points; it takes an epilogue.
+//
+// Inputs: a [..., M, K]; b [K, N], or [..., K, N] with the leading axes of a; and optionally the zero points of a (one,
+// or one for each row) and of b (one, or one for each column). Each zero point has its matrix's type, int8 or uint8.
+//
+// Both matrices are widened to 16 bits a piece at a time, with pairs along K side by side for dot_pairs(). That costs
+// little beside the products, so b needs no packed layout and may be computed at run time.
+#include "runtime/kernels/elementwise/chain.h"
+#include "runtime/simd/bytes.h"
+
+namespace mote {
+namespace {
+
+// The microkernel makes kRows by 8 sums, kDepth steps along K at a time. Columns are widened kStrip at a time.
+constexpr size_t kRows = 4;
+constexpr size_t kDepth = 8;
+constexpr size_t kStrip = 16;
+// Up to this many rows, widening b costs more than it saves.
+constexpr size_t kFewRows = 2;
+
+// A matrix read as uint8: flipping the top bit of an int8 and of its zero point keeps their difference.
+struct Operand {
+  Operand(const Tensor& matrix, const Tensor& zero_points)
+      : data(matrix.as<uint8_t>()),
+        zero_points(zero_points.as<uint8_t>()),
+        zero_point_stride(zero_points.count() > 1 ? 1 : 0),
+        flip(matrix.type == Type::kInt8 ? 0x80 : 0) {}
+
+  int16_t zero_point(size_t index) const {
+    return static_cast<int16_t>((zero_points == nullptr ? 0 : zero_points[index * zero_point_stride]) ^ flip);
+  }
+
+  const uint8_t* data;
+  const uint8_t* zero_points;
+  size_t zero_point_stride;
+  uint8_t flip;
+};
+
+struct Plan {
+  explicit Plan(const Step& step) {
+    const Tensor& a = step.in(0);
+    const Tensor& b = step.in(1);
+    batches = b.count(0, b.rank - 2);
+    rows = a.count(b.rank - 2, a.rank - 1);
+    depth = b.dim_from_end(1);
+    columns = b.dim_from_end(0);
+    padded_depth = round_up(depth, kDepth);
+
+    // A block's widened rows and its sums stay in the second-level cache.
+    const size_t most_rows = step.settings->frugal ? kRows : min<size_t>(128, kRows + (96 << 10) / (padded_depth + 1));
+    const size_t most_columns = step.settings->frugal ? kStrip : rows <= kFewRows ? 2048 : 256;
+    block_rows = even_share(rows, most_rows, kRows);
+    block_columns = even_share(columns, most_columns, kStrip);
+    row_blocks = ceil_div(rows, block_rows);
+    column_blocks = ceil_div(columns, block_columns);
+  }
+
+  static size_t even_share(size_t total, size_t most, size_t multiple) {
+    return total == 0 ? multiple : round_up(ceil_div(total, ceil_div(total, most)), multiple);
+  }
+
+  size_t batches, rows, depth, columns, padded_depth;
+  size_t block_rows, block_columns, row_blocks, column_blocks;
+};
+
+// Writes a vector for each kDepth elements, kRows vectors apart, with zeros beyond the row's end.
+MOTE_NOINLINE void widen_row(I16x8* to, const uint8_t* from, size_t depth, uint8_t flip, int16_t zero_point) {
+  size_t k = 0;
+  for (; k + 2 * kDepth <= depth; k += 2 * kDepth, to += 2 * kRows) {
+    const U8x16 bytes = load<U8x16>(from + k) ^ flip;
+    to[0] = widen_low(bytes) - zero_point;
+    to[kRows] = widen_high(bytes) - zero_point;
+  }
+  for (; k < depth; k += kDepth, to += kRows) {
+    int16_t rest[kDepth] = {};
+    for (size_t lane = 0; lane < min(kDepth, depth - k); ++lane) {
+      rest[lane] = static_cast<int16_t>((from[k + lane] ^ flip) - zero_point);
+    }
+    *to = load<I16x8>(rest);
+  }
+}
+
+// Up to kStrip columns of b. Rows beyond the last repeat it, and meet zeros in a.
+struct Strip {
+  // Rows k and k + 1, as four vectors of four columns.
+  MOTE_INLINE void read_pair(size_t k, I16x8 pairs[4]) const {
+    const U8x16 first = load_bytes(data + min(k, last_row) * stride, width) ^ flip;
+    const U8x16 second = load_bytes(data + min(k + 1, last_row) * stride, width) ^ flip;
+    const U8x16 low = interleave_low(first, second);
+    const U8x16 high = interleave_high(first, second);
+    pairs[0] = widen_low(low);
+    pairs[1] = widen_high(low);
+    pairs[2] = widen_low(high);
+    pairs[3] = widen_high(high);
+  }
+
+  const uint8_t* data;
+  size_t stride;
+  size_t width;
+  size_t last_row;
+  uint8_t flip;
+};
+
+// Writes two panels of eight columns, each of `padded_depth` vectors.
+MOTE_NOINLINE void widen_strip(I16x8* to, Strip strip, size_t padded_depth, const I16x8* __restrict zero_points) {
+  for (size_t k = 0; k < padded_depth; k += 2) {
+    I16x8 pairs[4];
+    strip.read_pair(k, pairs);
+    to[k] = pairs[0] - zero_points[0];
+    to[k + 1] = pairs[1] - zero_points[1];
+    to[padded_depth + k] = pairs[2] - zero_points[2];
+    to[padded_depth + k + 1] = pairs[3] - zero_points[3];
+  }
+}
+
+MOTE_INLINE I16x8 repeated_pair(const I16x8* vector, size_t pair) {
+  const auto bits = load<uint32_t>(reinterpret_cast<const uint32_t*>(vector) + pair);
+  return bit_cast<I16x8>(U32x4{bits, bits, bits, bits});
+}
+
+MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* a, const I16x8* b, const I16x8* b_end) {
+  U32x4 totals[kRows][2] = {};
+  for (; b != b_end; a += kRows, b += kDepth) {
+#pragma GCC unroll 4
+    for (size_t pair = 0; pair < kDepth / 2; ++pair) {
+#pragma GCC unroll 4
+      for (size_t row = 0; row < kRows; ++row) {
+        const I16x8 left = repeated_pair(a + row, pair);
+        totals[row][0] += dot_pairs(left, b[2 * pair]);
+        totals[row][1] += dot_pairs(left, b[2 * pair + 1]);
+      }
+    }
+  }
+#pragma GCC unroll 4
+  for (size_t row = 0; row < kRows; ++row) {
+    store(sums + row * stride, totals[row][0]);
+    store(sums + row * stride + kLanes, totals[row][1]);
+  }
+}
+
+// Adds kDepth rows of b, from `k` on, times `a`. It reads b along its rows, as the prefetcher likes.
+MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Strip strip, size_t k, size_t columns) {
+  for (size_t column = 0; column < columns; column += kStrip, strip.data += kStrip, sums += 4) {
+    strip.width = columns - column;
+    U32x4 totals[4] = {sums[0], sums[1], sums[2], sums[3]};
+    for (size_t pair = 0; pair < kDepth / 2; ++pair) {
+      I16x8 pairs[4];
+      strip.read_pair(k + 2 * pair, pairs);
+      const I16x8 left = repeated_pair(a, pair);
+#pragma GCC unroll 4
+      for (size_t part = 0; part < 4; ++part) totals[part] += dot_pairs(left, pairs[part]);
+    }
+#pragma GCC unroll 4
+    for (size_t part = 0; part < 4; ++part) sums[part] = totals[part];
+  }
+}
+
+// One tile's work. `first_column` counts through all batches, as zero points do.
+struct Block {
+  const Plan& plan;
+  const Operand& b;
+  const I16x8* widened_rows;
+  size_t rows;
+  Strip strip;
+  size_t first_column;
+  size_t columns;
+  uint32_t* sums;
+};
+
+void multiply_few_rows(const Block& block) {
+  for (size_t row = 0; row < block.rows; ++row) {
+    const I16x8* a = block.widened_rows + row;
+    uint32_t* sums = block.sums + row * block.plan.block_columns;
+    U32x4 row_total = {};
+    __builtin_memset(sums, 0, block.plan.block_columns * sizeof *sums);
+    for (size_t k = 0; k < block.plan.depth; k += kDepth, a += kRows) {
+      add_rows(reinterpret_cast<U32x4*>(sums), a, block.strip, k, block.columns);
+      row_total += dot_pairs(*a, I16x8{} + 1);
+    }
+    const uint32_t total = row_total[0] + row_total[1] + row_total[2] + row_total[3];
+    for (size_t column = 0; column < block.columns; ++column) {
+      sums[column] -= total * block.b.zero_point(block.first_column + column);
+    }
+  }
+}
+
+void multiply_many_rows(const Block& block, I16x8* panels) {
+  const size_t depth = block.plan.padded_depth;
+  const size_t stride = block.plan.block_columns;
+  Strip strip = block.strip;
+  for (size_t column = 0; column < block.columns; column += kStrip, strip.data += kStrip) {
+    strip.width = min(kStrip, block.columns - column);
+    I16x8 zero_points[4] = {};
+    for (size_t lane = 0; lane < 2 * strip.width; ++lane) {
+      zero_points[lane / 8][lane % 8] = block.b.zero_point(block.first_column + column + lane / 2);
+    }
+    widen_strip(panels, strip, depth, zero_points);
+    for (size_t half = 0; half < strip.width; half += 8) {
+      const I16x8* panel = panels + half / 8 * depth;
+      for (size_t row = 0; row < block.rows; row += kRows) {
+        multiply_tile(block.sums + row * stride + column + half, stride, block.widened_rows + row * (depth / kDepth),
+                      panel, panel + depth);
+      }
+    }
+  }
+}
+
+bool expect_operand(const Step& step, int index, size_t zero_points) {
+  const Type type = step.in(index).type == Type::kInt8 ? Type::kInt8 : Type::kUInt8;
+  return step.expect(index, type) &&
+         (!step.has(index + 2) || step.expect_count(index + 2, type, step.in(index + 2).count() == 1 ? 1 : zero_points));
+}
+
+bool prepare(Step& step) {
+  const Tensor& a = step.in(0);
+  const Tensor& b = step.in(1);
+  if (a.rank == 0 || b.rank < 2 || (b.rank > 2 && b.rank != a.rank)) return step.malformed();
+  bool agree = a.dim_from_end(0) == b.dim_from_end(1);
+  for (int axis = 0; axis < b.rank - 2; ++axis) agree = agree && a.dims[axis] == b.dims[axis];
+  if (!agree) return step.fail("cannot multiply % by %", a, b);
+
+  const Plan plan(step);
+  Shape shape = a;
+  shape.dims[a.rank - 1] = b.dim_from_end(0);
+  if (!expect_operand(step, 0, plan.batches * plan.rows) || !expect_operand(step, 1, plan.batches * plan.columns) ||
+      !prepare_chain(step, Type::kInt32, shape)) {
+    return false;
+  }
+  step.needs.tiles = max<size_t>(1, plan.batches * plan.row_blocks * plan.column_blocks);
+  step.needs.multiply_adds = uint64_t{a.count()} * plan.columns;
+  return step.reserve(plan.block_rows * plan.block_columns * sizeof(int32_t)) &&
+         step.reserve(uint64_t{plan.padded_depth} * (plan.block_rows + kStrip) * sizeof(int16_t));
+}
+
+bool run(const Step& step, uint32_t begin, uint32_t end) {
+  const Plan plan(step);
+  const Operand a(step.in(0), step.in(2));
+  const Operand b(step.in(1), step.in(3));
+  Chain chain(step);
+  auto* sums = reinterpret_cast<uint32_t*>(chain.scratch_end());
+  auto* panels = reinterpret_cast<I16x8*>(sums + plan.block_rows * plan.block_columns);
+  I16x8* widened_rows = panels + 2 * plan.padded_depth;
+
+  for (size_t tile = begin; tile < end; ++tile) {
+    const size_t column = tile % plan.column_blocks * plan.block_columns;
+    const size_t row_in_batch = tile / plan.column_blocks % plan.row_blocks * plan.block_rows;
+    const size_t batch = tile / plan.column_blocks / plan.row_blocks;
+    const size_t first_row = batch * plan.rows + row_in_batch;
+    const size_t rows = min(plan.block_rows, plan.rows - row_in_batch);
+    const size_t columns = min(plan.block_columns, plan.columns - column);
+
+    if (tile == begin || column == 0) {
+      for (size_t row = 0; row < round_up(rows, kRows); ++row) {
+        const size_t source = first_row + min(row, rows - 1);
+        widen_row(widened_rows + row / kRows * kRows * (plan.padded_depth / kDepth) + row % kRows,
+                  a.data + source * plan.depth, plan.depth, a.flip, a.zero_point(source));
+      }
+    }
+    const Strip strip = {b.data + batch * plan.depth * plan.columns + column, plan.columns, 0, plan.depth - 1, b.flip};
+    const Block block = {plan, b, widened_rows, rows, strip, batch * plan.columns + column, columns, sums};
+    if (rows <= kFewRows) {
+      multiply_few_rows(block);
+    } else {
+      multiply_many_rows(block, panels);
+    }
+
+    const size_t rows_at_once = plan.block_columns == plan.columns ? rows : 1;
+    for (size_t row = 0; row < rows; row += rows_at_once) {
+      chain.finish(sums + row * plan.block_columns, (first_row + row) * plan.columns + column, rows_at_once * columns);
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+MOTE_KERNEL(matmul_integer_i32, prepare, run);
+
+}  // namespace mote

@@ -1,0 +1,62 @@
+// Elementwise functions between float32 and 8-bit integers, with the scale in alpha and the zero point in beta.
+#include "runtime/kernels/quantized/quantize.h"
+
+#include "runtime/simd/bytes.h"
+
+namespace mote {
+namespace {
+
+// Adding this leaves a small number's nearest integer, ties to even, in the low bits.
+constexpr float kRounder = 0x1.8p23F;
+
+MOTE_INLINE void quantize(uint8_t* out, const float* in, size_t count, float scale, float zero_point, float lowest) {
+  const float low = lowest - zero_point;
+  const float high = low + 255;
+  size_t index = 0;
+  if constexpr (kHasVectorUnit) {
+    for (; index + kLanes <= count; index += kLanes) {
+      const F32x4 ratio = load(in + index) / scale;
+      const F32x4 bounded = at_most(at_least(select(ratio == ratio, ratio, splat(0)), splat(low)), splat(high));
+      const auto bytes = bit_cast<U8x16>(bounded + kRounder + zero_point);
+      store(out + index, __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12));
+    }
+  }
+  for (; index < count; ++index) {
+    float ratio = in[index] / scale;
+    ratio = ratio < low ? low : ratio > high ? high : ratio == ratio ? ratio : 0;
+    out[index] = static_cast<uint8_t>(bit_cast<uint32_t>(ratio + kRounder + zero_point));
+  }
+}
+
+void quantize_to_int8(void* out, const void* in, const void* /*unused*/, const void* /*unused*/, size_t count,
+                      float scale, float zero_point) {
+  quantize(static_cast<uint8_t*>(out), static_cast<const float*>(in), count, scale, zero_point, -128);
+}
+
+template <class Stored>
+void dequantize(void* out, const void* in, const void* /*unused*/, const void* /*unused*/, size_t count, float scale,
+                float zero_point) {
+  auto* reals = static_cast<float*>(out);
+  const auto* stored = static_cast<const Stored*>(in);
+  size_t index = 0;
+  if constexpr (kHasVectorUnit) {
+    for (; index + kLanes <= count; index += kLanes) {
+      store(reals + index, (load_as_floats(stored + index) - zero_point) * scale);
+    }
+  }
+  for (; index < count; ++index) reals[index] = (static_cast<float>(stored[index]) - zero_point) * scale;
+}
+
+}  // namespace
+
+void quantize_to_uint8(void* out, const void* in, const void* /*unused*/, const void* /*unused*/, size_t count,
+                       float scale, float zero_point) {
+  quantize(static_cast<uint8_t*>(out), static_cast<const float*>(in), count, scale, zero_point, 0);
+}
+
+MOTE_ELEMENT_FUNCTION(quantize_i8, quantize_to_int8, Type::kInt8, Type::kFloat32);
+MOTE_ELEMENT_FUNCTION(quantize_u8, quantize_to_uint8, Type::kUInt8, Type::kFloat32);
+MOTE_ELEMENT_FUNCTION(dequantize_i8, dequantize<int8_t>, Type::kFloat32, Type::kInt8);
+MOTE_ELEMENT_FUNCTION(dequantize_u8, dequantize<uint8_t>, Type::kFloat32, Type::kUInt8);
+
+}  // namespace mote
