@@ -46,8 +46,7 @@ Value checked(Value parameter, const char* what, Value x, Granularity granularit
   Dims expected = {x.dim(axis)};
   if (granularity.block > 0) {
     expected = x.dims();
-    expected[axis] = is_known(expected[axis]) ? dim_windows(expected[axis], granularity.block - 1, granularity.block) - 1
-                                              : unknown_dim();
+    if (expected[axis] != 0) expected[axis] = dim_windows(expected[axis], -1, granularity.block);
   }
   bool agree = expected.size() == parameter.dims().size();
   for (size_t index = 0; agree && index < expected.size(); ++index) {
