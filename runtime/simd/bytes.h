@@ -28,12 +28,15 @@ MOTE_INLINE F32x4 load_as_floats(const Byte* from) {
 #endif
 }
 
+MOTE_NOINLINE inline U8x16 load_few_bytes(const void* from, size_t count) {
+  uint8_t bytes[16] = {};
+  for (size_t index = 0; index < count; ++index) bytes[index] = static_cast<const uint8_t*>(from)[index];
+  return load<U8x16>(bytes);
+}
+
 // The first `count` bytes, if that is fewer than 16; the other lanes are then zero.
 MOTE_INLINE U8x16 load_bytes(const uint8_t* from, size_t count) {
-  if (count >= 16) return load<U8x16>(from);
-  uint8_t bytes[16] = {};
-  for (size_t index = 0; index < count; ++index) bytes[index] = from[index];
-  return load<U8x16>(bytes);
+  return __builtin_expect(count >= 16, 1) ? load<U8x16>(from) : load_few_bytes(from, count);
 }
 
 // a[0], b[0], a[1], b[1], ... from the first halves, and from the second.
@@ -49,6 +52,14 @@ MOTE_INLINE U8x16 interleave_high(U8x16 a, U8x16 b) {
 MOTE_INLINE I16x8 widen_low(U8x16 x) { return bit_cast<I16x8>(wasm_u16x8_extend_low_u8x16(bit_cast<v128_t>(x))); }
 MOTE_INLINE I16x8 widen_high(U8x16 x) { return bit_cast<I16x8>(wasm_u16x8_extend_high_u8x16(bit_cast<v128_t>(x))); }
 
+MOTE_INLINE I16x8 load_int8(const int8_t* from) { return bit_cast<I16x8>(wasm_i16x8_load8x8(from)); }
+MOTE_INLINE F32x4 low_as_floats(I16x8 x) {
+  return bit_cast<F32x4>(wasm_f32x4_convert_i32x4(wasm_i32x4_extend_low_i16x8(bit_cast<v128_t>(x))));
+}
+MOTE_INLINE F32x4 high_as_floats(I16x8 x) {
+  return bit_cast<F32x4>(wasm_f32x4_convert_i32x4(wasm_i32x4_extend_high_i16x8(bit_cast<v128_t>(x))));
+}
+
 // Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1]. Unsigned, so that sums of these wrap.
 MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {
   return bit_cast<U32x4>(wasm_i32x4_dot_i16x8(bit_cast<v128_t>(a), bit_cast<v128_t>(b)));
@@ -58,6 +69,19 @@ MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {
 
 MOTE_INLINE I16x8 widen_low(U8x16 x) { return bit_cast<I16x8>(interleave_low(x, U8x16{})); }
 MOTE_INLINE I16x8 widen_high(U8x16 x) { return bit_cast<I16x8>(interleave_high(x, U8x16{})); }
+
+MOTE_INLINE I16x8 load_int8(const int8_t* from) {
+  using I8x8 = int8_t __attribute__((vector_size(8)));
+  I8x8 bytes;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return __builtin_convertvector(bytes, I16x8);
+}
+MOTE_INLINE F32x4 low_as_floats(I16x8 x) {
+  return __builtin_convertvector(bit_cast<I32x4>(__builtin_shufflevector(x, x, 0, 0, 1, 1, 2, 2, 3, 3)) >> 16, F32x4);
+}
+MOTE_INLINE F32x4 high_as_floats(I16x8 x) {
+  return __builtin_convertvector(bit_cast<I32x4>(__builtin_shufflevector(x, x, 4, 4, 5, 5, 6, 6, 7, 7)) >> 16, F32x4);
+}
 
 MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {
 #ifdef __SSE2__
@@ -69,5 +93,10 @@ MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {
 }
 
 #endif
+
+// The first `count` lanes, at most eight; the others are zero.
+MOTE_INLINE I16x8 load_int8(const int8_t* from, size_t count) {
+  return count == 8 ? load_int8(from) : (widen_low(load_few_bytes(from, count)) << 8) >> 8;
+}
 
 }  // namespace mote
