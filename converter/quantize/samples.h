@@ -24,7 +24,8 @@ class Yardstick {
  private:
   const std::vector<Sample>& samples_;
   const Options& options_;
-  std::vector<std::string> names_;
+  // Their positions and names.
+  std::vector<std::pair<size_t, std::string>> float_outputs_;
   // By sample, then by output.
   std::vector<std::vector<Array>> expected_;
 };
