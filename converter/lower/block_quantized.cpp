@@ -1,5 +1,5 @@
 // onnxruntime's operators on weights that are quantised in blocks. They become a float operation on dequantised
-// weights; converter/quantize/pack_small_weights.cpp then keeps those weights small.
+// weights; converter/passes/pack_small_weights.cpp then keeps those weights small.
 #include "converter/import/context.h"
 #include "converter/ops/elementwise.h"
 #include "converter/ops/integer_product.h"

@@ -2,7 +2,7 @@
 #include "converter/ops/quantization.h"
 
 #include "converter/import/context.h"
-#include "converter/lower/window.h"
+#include "converter/lower/window_attributes.h"
 #include "converter/ops/elementwise.h"
 #include "converter/ops/integer_product.h"
 #include "converter/ops/movement.h"
@@ -46,8 +46,9 @@ Results dynamic_quantize_linear(Context& c) {
 Results matmul_integer_node(Context& c) { return matmul_integer(c[0], c[1], c.optional(2), c.optional(3)); }
 
 Results conv_integer_node(Context& c) {
-  const ConvFacts facts = read_conv(c, c[0], c[1]);
-  return channels_first(conv_integer(channels_last(c[0]), conv_weights(c[1]), c.optional(2), c.optional(3), facts));
+  const ConvFacts facts = {read_window_over(c, read_kernel(c), c[0]), read_groups(c)};
+  const Value weights = move_axis(channels_last(c[1]), 0, -1);
+  return channels_first(conv_integer(channels_last(c[0]), weights, c.optional(2), c.optional(3), facts));
 }
 
 Value scaled_sums(Value sums, Value scale, Value bias) {

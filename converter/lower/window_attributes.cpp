@@ -69,4 +69,30 @@ Window read_window_over(const Context& context, const Ints& kernel, Value x) {
   return known;
 }
 
+Ints read_kernel(const Context& c) {
+  const Dims& dims = c[1].dims();
+  if (dims.size() < 3 || dims.size() != c[0].dims().size()) {
+    invalid("the input ", describe(c[0].dims()), " and the weights ", describe(dims),
+            " must have the same rank, of at least 3");
+  }
+  const Dims found(dims.begin() + 2, dims.end());
+  const Ints kernel = c.integers("kernel_shape");
+  if (kernel.empty()) {
+    if (!all_known(found)) unsupported("the kernel's shape is not known at conversion; give kernel_shape");
+    return found;
+  }
+  bool agrees = kernel.size() == found.size();
+  for (size_t axis = 0; agrees && axis < kernel.size(); ++axis) {
+    agrees = !is_known(found[axis]) || found[axis] == kernel[axis];
+  }
+  if (!agrees) invalid("kernel_shape is ", kernel, " but the weights have shape ", describe(dims));
+  return kernel;
+}
+
+int64_t read_groups(const Context& c) {
+  const int64_t groups = c.integer("group", 1);
+  if (groups < 1 || groups > INT32_MAX) invalid("group is ", groups, " but must be a positive number of channels");
+  return groups;
+}
+
 }  // namespace mote::convert

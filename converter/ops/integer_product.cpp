@@ -3,6 +3,7 @@
 #include "converter/ops/elementwise.h"
 #include "converter/ops/indexing.h"
 #include "converter/ops/movement.h"
+#include "converter/ops/window.h"
 
 namespace mote::convert {
 namespace {
@@ -38,31 +39,6 @@ Value for_each_line(Value zero_point, Value matrix, int64_t reduced_axis) {
                                                : shape({batch, 1, size_along(matrix, -1)}));
 }
 
-struct AxisWindows {
-  Value before;
-  Value after;
-  // int64 [windows, taps]: positions along the padded axis.
-  Value positions;
-};
-
-AxisWindows windows_along(Value size, const Window& window, size_t axis) {
-  const auto stride = static_cast<double>(window.strides[axis]);
-  const auto span = static_cast<double>((window.kernel[axis] - 1) * window.dilations[axis] + 1);
-  AxisWindows result;
-  if (window.padding == Window::Padding::kExplicit) {
-    result.before = scalar(Type::kInt64, static_cast<double>(window.pads_before[axis]));
-    result.after = scalar(Type::kInt64, static_cast<double>(window.pads_after[axis]));
-  } else {
-    const Value total = maximum((size - 1) / stride * stride + span - size, 0);
-    result.before = (window.padding == Window::Padding::kSameLower ? total + 1 : total) / 2;
-    result.after = total - result.before;
-  }
-  const Value count = (size + result.before + result.after - span + stride) / stride;
-  result.positions = unsqueeze(iota(count) * stride, {1}) +
-                     iota(window.kernel[axis]) * static_cast<double>(window.dilations[axis]);
-  return result;
-}
-
 bool is_pointwise(const Window& window) {
   const Ints ones(window.kernel.size(), 1);
   const Ints zeros(window.kernel.size(), 0);
@@ -72,23 +48,11 @@ bool is_pointwise(const Window& window) {
 
 // [N, spatial..., C] to [N, windows..., taps, C].
 Value patches(Value x, Value fill, const Window& window) {
-  const auto spatial = std::ssize(window.kernel);
-  if (is_pointwise(window)) return unsqueeze(x, {spatial + 1});
-
-  std::vector<Extent> before = {0};
-  std::vector<Extent> after = {0};
-  // [windows..., taps], through all spatial axes so far.
-  Value offsets = constant(Ints{0});
-  for (int64_t axis = 0; axis < spatial; ++axis) {
-    const Value size = size_along(x, axis + 1);
-    const AxisWindows along = windows_along(size, window, axis);
-    before.emplace_back(along.before);
-    after.emplace_back(along.after);
-    offsets = unsqueeze(offsets * (size + along.before + along.after), {axis, axis + 2}) + unsqueeze(along.positions, {1});
-    offsets = merge_axes(offsets, axis + 1, axis + 3);
-  }
-  const Value padded = pad(x, shape({shape(before), 0, shape(after), 0}), PadMode::kConstant, fill);
-  return gather(merge_axes(padded, 1, spatial + 1), offsets, 1);
+  if (is_pointwise(window)) return unsqueeze(x, {-2});
+  // One more pixel, after the last, stands for the padding.
+  const Taps taps = list_taps(x, window);
+  const Value pixels = pad(merge_axes(x, 1, x.rank() - 1), constant(Ints{0, 0, 0, 0, 1, 0}), PadMode::kConstant, fill);
+  return gather(pixels, where(taps.in_image, taps.pixel, -1), 1);
 }
 
 Value centred(Value x, Value zero_point) {

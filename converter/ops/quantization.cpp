@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "converter/graph/params.h"
+#include "converter/ops/cast.h"
 #include "converter/ops/chain.h"
 #include "converter/ops/elementwise.h"
 #include "converter/ops/movement.h"
@@ -16,26 +17,6 @@ namespace {
 
 bool is_byte(Type type) { return type == Type::kInt8 || type == Type::kUInt8; }
 bool is_single(Value value) { return dim_product(value.dims()) == 1; }
-
-// Zero for a type that is not quantised to, or that no float32 bound describes.
-int bits_of(Type type) {
-  switch (type) {
-    case Type::kInt2:
-    case Type::kUInt2:
-      return 2;
-    case Type::kInt4:
-    case Type::kUInt4:
-      return 4;
-    case Type::kInt8:
-    case Type::kUInt8:
-      return 8;
-    case Type::kInt16:
-    case Type::kUInt16:
-      return 16;
-    default:
-      return 0;
-  }
-}
 
 // Checks the shape of a scale or a zero point, and gives it rank 0 if it is one number.
 Value checked(Value parameter, const char* what, Value x, Granularity granularity) {
@@ -80,7 +61,7 @@ std::optional<Operation> per_tensor_operation(const char* function, Type stored,
 }
 
 Value dequantize_at_load(Value x, Value scale, Value zero_point, Granularity granularity) {
-  const Type type = bits_of(x.type()) >= 8 || x.type() == Type::kInt32 ? x.type()
+  const Type type = bits_of(x.type()) >= 8 ? x.type()
                     : is_signed_integer(x.type())                      ? Type::kInt8
                                                                        : Type::kUInt8;
   fb::DequantizeT params;
@@ -111,7 +92,8 @@ Value quantize(Value x, Value scale, Value zero_point, Type type, Granularity gr
   if (ratio.type() != Type::kFloat64) ratio = cast(ratio, Type::kFloat32);
   if (is_integer(type)) ratio = where(is_nan(ratio), 0, round(ratio));
   if (zero_point) ratio = ratio + spread(cast(zero_point, ratio.type()), x, granularity);
-  if (const int bits = bits_of(type)) {
+  if (const int bits = bits_of(type); is_integer(type) && bits < 8) {
+    // Casts to these types wrap, where others saturate.
     const double lowest = is_signed_integer(type) ? -std::ldexp(1, bits - 1) : 0;
     ratio = clamp(ratio, lowest, lowest + std::ldexp(1, bits) - 1);
   }
@@ -125,7 +107,7 @@ Value quantize(Value x, float scale, int32_t zero_point, Type type) {
 Value dequantize(Value x, Value scale, Value zero_point, Granularity granularity) {
   scale = cast(checked(scale, "scale", x, granularity), Type::kFloat32);
   zero_point = checked(zero_point, "zero point", x, granularity);
-  const bool is_quantized_integer = bits_of(x.type()) != 0 || x.type() == Type::kInt32;
+  const bool is_quantized_integer = is_integer(x.type()) && (bits_of(x.type()) <= 16 || x.type() == Type::kInt32);
   const bool has_integer_zero_point = !zero_point || (zero_point.is_static() && zero_point.type() == x.type() &&
                                                       (zero_point.rank() == 0 || scale.rank() > 0));
   if (x.is_static() && scale.is_static() && is_quantized_integer && has_integer_zero_point) {

@@ -32,10 +32,10 @@ Session::Parts parts_for(const mote_port& port, const Sample& sample) {
   if (found == sample.inputs.end()) refuse(sample, "there is no value for the input \"", port.name, "\"");
   if (port.container_count > 0) refuse(sample, "the input \"", port.name, "\" is not a tensor, and samples must be");
   const Array& array = found->second;
-  const Type type = port.scale != 0 ? Type::kFloat32 : static_cast<Type>(port.type);
+  const auto type = static_cast<Type>(port.type);
+  if (port.scale != 0 && type == Type::kInt8 && array.type == Type::kFloat32) return {quantized_for(port, array)};
   if (array.type != type) refuse(sample, "the input \"", port.name, "\" must be ", type, ", not ", array.type);
-  if (type == Type::kString) return string_parts(array);
-  return {port.scale != 0 ? quantized_for(port, array) : array};
+  return type == Type::kString ? string_parts(array) : Session::Parts{array};
 }
 
 // The sums of squares behind one relative error.

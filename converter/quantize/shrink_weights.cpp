@@ -1,0 +1,157 @@
+// Replaces float weights by the expansion of smaller ones. The packing passes then leave them small.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "converter/ops/elementwise.h"
+#include "converter/ops/movement.h"
+#include "converter/ops/quantization.h"
+#include "converter/quantize/layers.h"
+#include "converter/quantize/rounding.h"
+
+namespace mote::convert {
+namespace {
+
+// Below this, a tensor is too small to repay the step, or the scales, that a smaller type needs.
+constexpr int64_t kFewestWeights = 257;
+// With shorter columns, int4 saves little over int8, and costs much more accuracy.
+constexpr int64_t kLeastInt4Depth = 32;
+
+bool is_integer_format(WeightFormat format) { return format == WeightFormat::kInt8 || format == WeightFormat::kInt4; }
+
+bool same_bytes(Value a, Value b) { return *a.array().bytes == *b.array().bytes; }
+
+// Cosines and sines of position: they reach 1 and go no further, and position 0 has only zeros and ones.
+bool is_sinusoidal(std::span<const float> table, size_t row_length) {
+  const float largest = std::abs(std::ranges::max(table, {}, [](float value) { return std::abs(value); }));
+  return largest > 0.999F && largest <= 1 &&
+         std::ranges::all_of(table.first(row_length), [](float value) { return value == 0 || value == 1; });
+}
+
+// Why these weights must not be rounded at all, if so.
+const char* needs_exact_values(const Layer& layer, const Array& weights) {
+  const std::span<const float> values = weights.view<float>();
+  if (std::ranges::all_of(values, [](float value) { return value == std::trunc(value); })) {
+    return "it holds only whole numbers, as a mask or a table of positions does";
+  }
+  const bool is_positions = layer.kind == Layer::Kind::kTable && is_sinusoidal(values, values.size() / weights.dims[0]);
+  return is_positions ? "it is a table of positions" : nullptr;
+}
+
+// The format that a layer takes when `asked` is asked for, and why if that is another.
+std::pair<WeightFormat, const char*> format_for(const Layer& layer, WeightFormat asked) {
+  if (!is_integer_format(asked)) return {asked, nullptr};
+  if (layer.kind == Layer::Kind::kDepthwise) return {WeightFormat::kFloat16, "float16: depthwise weights are few"};
+  if (layer.kind == Layer::Kind::kRecurrent) return {WeightFormat::kFloat16, "float16: recurrent weights compound their error"};
+  const Value weights = layer.weights();
+  const Dim depth = dim_product(weights.dims()) / weights.dim(layer.kind == Layer::Kind::kTable ? 0 : -1);
+  if (asked == WeightFormat::kInt4 && depth < kLeastInt4Depth) {
+    return {WeightFormat::kInt8, "int8: a channel has fewer weights than a block of int4"};
+  }
+  return {asked, nullptr};
+}
+
+// Scales run along the columns of a product, and along the rows of a table.
+Value as_integers(Value weights, bool is_table, WeightFormat format) {
+  const int64_t split = is_table ? 1 : weights.rank() - 1;
+  const Value rows = merge_axes(merge_axes(weights, split, weights.rank()), 0, split);
+  const auto upright = [&](Value matrix) { return is_table ? folded(transpose(matrix, {1, 0})) : matrix; };
+  const Array matrix = upright(rows).array();
+  const int64_t columns = matrix.dims[1];
+
+  Value expanded;
+  if (format == WeightFormat::kInt8) {
+    const RoundedMatrix rounded = round_to_int8(matrix.view<float>(), columns);
+    expanded = dequantize(upright(constant(matrix.dims, rounded.stored)), constant({columns}, rounded.scales), {},
+                          {is_table ? 0 : 1});
+  } else {
+    const RoundedMatrix rounded = round_to_int4(matrix.view<float>(), columns);
+    const Value scales = constant({std::ssize(rounded.scales) / columns, columns}, rounded.scales);
+    expanded = dequantize(upright(constant(matrix.dims, rounded.stored)), upright(scales), {},
+                          {is_table ? 1 : 0, kInt4Block});
+  }
+  return expanded;
+}
+
+class Shrinker {
+ public:
+  Shrinker(WeightFormat asked, std::vector<Report::Kept>& kept) : asked_(asked), kept_(kept) {}
+
+  // The layer's new outputs, or none.
+  Values shrink(const Layer& layer) {
+    const Value given = layer.weights();
+    if (dim_product(given.dims()) < kFewestWeights) return {};
+    const Value weights = folded(cast(given, Type::kFloat32));
+    const Array array = weights.array();
+    auto [format, note] = format_for(layer, asked_);
+    const Type half = format == WeightFormat::kBFloat16 ? Type::kBFloat16 : Type::kFloat16;
+
+    if (const char* reason = needs_exact_values(layer, array)) {
+      if (!same_bytes(cast(cast(weights, half), Type::kFloat32), weights)) return keep(layer, reason);
+      if (is_integer_format(format)) keep(layer, text_of("float16, which is exact: ", reason));
+      return with_halves(layer, cast(weights, half));
+    }
+    if (!is_integer_format(format)) {
+      const Value halves = cast(weights, half);
+      if (overflows(weights, halves)) return keep(layer, text_of("a weight is too large for ", half));
+      if (note != nullptr) keep(layer, note);
+      return with_halves(layer, halves);
+    }
+    if (!std::ranges::all_of(array.view<float>(), [](float value) { return std::isfinite(value); })) {
+      return keep(layer, "a weight is infinite or NaN");
+    }
+    const bool is_table = layer.kind == Layer::Kind::kTable;
+    if (is_table && axis_of(*layer.node) != 0) return keep(layer, "it is not looked up by rows");
+    if (note != nullptr) keep(layer, note);
+    const Value matrix = as_integers(weights, is_table, format);
+    if (!is_table) return with_weights(layer, reshape(matrix, shape_of(weights)));
+    const Value indices = layer.node->inputs[1];
+    const Value rows = reshape(gather(matrix, indices), shape({shape_of(indices), shape_of(weights, 1, weights.rank())}), false);
+    return {cast(rows, given.type())};
+  }
+
+ private:
+  Values keep(const Layer& layer, const std::string& reason) {
+    kept_.push_back({layer.name, reason});
+    return {};
+  }
+
+  static bool overflows(Value weights, Value halves) {
+    return !same_bytes(is_inf(weights), is_inf(cast(halves, Type::kFloat32)));
+  }
+
+  static Values with_weights(const Layer& layer, Value weights) {
+    Values inputs = layer.node->inputs;
+    inputs[layer.weights_input()] = weights;
+    return {with_inputs(*layer.node, inputs)};
+  }
+
+  static Values with_halves(const Layer& layer, Value halves) {
+    if (is_half(layer.weights().type())) return {};
+    if (layer.kind != Layer::Kind::kRecurrent) return with_weights(layer, cast(halves, Type::kFloat32));
+    // These weights are in panels already.
+    Node node = *layer.node;
+    std::vector<ResultType> results;
+    for (const Value output : std::exchange(node.outputs, {})) results.push_back({output.type(), output.dims()});
+    node.inputs[layer.weights_input()] = halves;
+    node.helpers = {text_of("panels_", suffix_of(halves.type()))};
+    return emit(std::move(node), results);
+  }
+
+  WeightFormat asked_;
+  std::vector<Report::Kept>& kept_;
+};
+
+}  // namespace
+
+void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat format, std::vector<Report::Kept>& kept) {
+  std::map<const Node*, const Layer*> by_node;
+  for (const Layer& layer : layers) by_node[layer.node] = &layer;
+  Shrinker shrinker(format, kept);
+  graph.rewrite([&](Node& node) {
+    const auto found = by_node.find(&node);
+    return found == by_node.end() ? Values() : shrinker.shrink(*found->second);
+  });
+}
+
+}  // namespace mote::convert
