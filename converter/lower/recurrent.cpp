@@ -13,7 +13,6 @@
 namespace mote::convert {
 namespace {
 
-const Primitive kRecurrent{.name = "recurrent"};
 
 enum Input : uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kFirstState, kPeepholes = 7 };
 

@@ -9,6 +9,7 @@ namespace mote::convert {
 
 const Primitive kPackedConv{.name = "conv", .takes_epilogue = true, .widens_input = true};
 const Primitive kDepthwise{.name = "depthwise", .takes_epilogue = true, .widens_input = true};
+const Primitive kRecurrent{.name = "recurrent"};
 
 namespace {
 

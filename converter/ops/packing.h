@@ -8,6 +8,8 @@ namespace mote::convert {
 // Both have a kConv's params, so conv_facts() works on them.
 extern const Primitive kPackedConv;
 extern const Primitive kDepthwise;
+// A recurrent cell, whose input 1 comes from pack_floats().
+extern const Primitive kRecurrent;
 
 struct PackedWeights {
   // [groups, anything, columns of a group].

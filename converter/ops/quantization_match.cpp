@@ -85,7 +85,10 @@ std::optional<Quantized> match_static(Value real) {
   if (moved == nullptr || !(moved->is(kTranspose) || moved->is(kView)) || moved->inputs[0].type() != real.type()) {
     return {};
   }
-  std::optional<Quantized> match = match_static(moved->inputs[0]);
+  // Only the ends of a run of views matter.
+  Value source = moved->inputs[0];
+  while (moved->is(kView) && produced_by(source, kView) != nullptr) source = source->producer->inputs[0];
+  std::optional<Quantized> match = match_static(source);
   if (!match) return {};
   return moved->is(kView) ? reshaped(std::move(*match), real.dims())
                           : transposed(std::move(*match), permutation_of(*moved));

@@ -22,7 +22,7 @@ std::vector<Layer> find_layers(Graph& graph) {
   graph.for_each_node([&](Node& node) {
     const auto kind = kind_of(node);
     if (!kind || node.outputs[0].is_static()) return;
-    const Layer layer = {&node, *kind, name_of(graph, node)};
+    const Layer layer = {&node, *kind, name_of(graph, node.origin)};
     const Value weights = layer.weights();
     if (!weights.is_static() || weights.rank() < 2 || dim_product(weights.dims()) == 0) return;
     const bool is_half_table = kind == Layer::Kind::kTable && is_half(weights.type());
@@ -31,9 +31,9 @@ std::vector<Layer> find_layers(Graph& graph) {
   return layers;
 }
 
-std::string name_of(const Graph& graph, const Node& node) {
-  const Origin& origin = graph.origins[node.origin];
-  return origin.name.empty() ? text_of(origin.op, " #", node.origin) : origin.name;
+std::string name_of(const Graph& graph, OriginId origin) {
+  const Origin& source = graph.origins[origin];
+  return source.name.empty() ? text_of(source.op, " #", origin) : source.name;
 }
 
 Value with_inputs(const Node& node, Values inputs) {

@@ -21,7 +21,7 @@ struct Layer {
 std::vector<Layer> find_layers(Graph& graph);
 
 // The ONNX node's name, or failing that its operator and its position.
-std::string name_of(const Graph& graph, const Node& node);
+std::string name_of(const Graph& graph, OriginId origin);
 
 // What a node of one output computes, from other inputs.
 Value with_inputs(const Node& node, Values inputs);

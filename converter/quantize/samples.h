@@ -20,10 +20,13 @@ class Yardstick {
 
   // An entry for each float output, over `count` samples, evenly spaced. Shows progress when given a `stage`.
   std::vector<Report::Figure> errors(Bytes model, size_t count, const char* stage = nullptr) const;
+  // Of one run of the reference.
+  double multiply_adds() const { return multiply_adds_; }
 
  private:
   const std::vector<Sample>& samples_;
   const Options& options_;
+  double multiply_adds_ = 0;
   // Their positions and names.
   std::vector<std::pair<size_t, std::string>> float_outputs_;
   // By sample, then by output.

@@ -59,18 +59,15 @@ Value as_integers(Value weights, bool is_table, WeightFormat format) {
   const Array matrix = upright(rows).array();
   const int64_t columns = matrix.dims[1];
 
-  Value expanded;
   if (format == WeightFormat::kInt8) {
     const RoundedMatrix rounded = round_to_int8(matrix.view<float>(), columns);
-    expanded = dequantize(upright(constant(matrix.dims, rounded.stored)), constant({columns}, rounded.scales), {},
+    return dequantize(upright(constant(matrix.dims, rounded.stored)), constant({columns}, rounded.scales), {},
                           {is_table ? 0 : 1});
-  } else {
+  }
     const RoundedMatrix rounded = round_to_int4(matrix.view<float>(), columns);
     const Value scales = constant({std::ssize(rounded.scales) / columns, columns}, rounded.scales);
-    expanded = dequantize(upright(constant(matrix.dims, rounded.stored)), upright(scales), {},
+    return dequantize(upright(constant(matrix.dims, rounded.stored)), upright(scales), {},
                           {is_table ? 1 : 0, kInt4Block});
-  }
-  return expanded;
 }
 
 class Shrinker {
@@ -106,7 +103,8 @@ class Shrinker {
     const Value matrix = as_integers(weights, is_table, format);
     if (!is_table) return with_weights(layer, reshape(matrix, shape_of(weights)));
     const Value indices = layer.node->inputs[1];
-    const Value rows = reshape(gather(matrix, indices), shape({shape_of(indices), shape_of(weights, 1, weights.rank())}), false);
+    Value rows = gather(matrix, indices);
+    if (weights.rank() > 2) rows = split_axis(rows, -1, {shape_of(weights, 1, weights.rank())});
     return {cast(rows, given.type())};
   }
 
