@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/core/model.h"
+
 namespace mote::convert {
 namespace {
 
@@ -115,6 +117,9 @@ Yardstick::Yardstick(Bytes reference, const std::vector<Sample>& samples, const 
   for (const Sample& sample : samples) {
     expected_.push_back(run_sample(session, sample));
     show_progress(options, "running the float model", expected_.size(), samples.size());
+  }
+  for (const StepState& step : std::span(session.model()->steps, session.model()->step_count)) {
+    multiply_adds_ += static_cast<double>(step.needs.multiply_adds);
   }
 }
 
