@@ -42,8 +42,8 @@ Results matmul_n_bits(Context& c) {
   const Value scales = reshape(c.floats(2), {columns, blocks});
   Value zero_points = middle_of_range(bits);
   if (c.has(3)) {
-    zero_points = is_float(c[3].type()) ? reshape(c[3], {columns, blocks})
-                                        : unpacked(reshape(c[3], {columns, -1}), bits, blocks);
+    zero_points =
+        is_float(c[3].type()) ? reshape(c[3], {columns, blocks}) : unpacked(reshape(c[3], {columns, -1}), bits, blocks);
   }
   // g_idx gives each row of the weights its own choice of block.
   const auto by_row = [&](Value blockwise) { return blockwise.rank() == 0 ? blockwise : gather(blockwise, c[4], 1); };
@@ -56,12 +56,13 @@ Results matmul_n_bits(Context& c) {
 // What the sixteen codes stand for in bitsandbytes' two formats, FP4 and NF4 (Dettmers et al., "QLoRA", 2023).
 std::vector<float> codebook(bool normal) {
   if (normal) {
-    return {-1.0F,       -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0.0F,
-            0.0795803F,  0.1609302F,  0.2461123F,   0.33791524F, 0.44070983F,  0.562617F,    0.72295684F,   1.0F};
+    return {-1.0F,      -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0.0F,
+            0.0795803F, 0.1609302F,  0.2461123F,   0.33791524F, 0.44070983F,  0.562617F,    0.72295684F,   1.0F};
   }
   std::vector<float> values;
   for (const float sign : {1.0F, -1.0F}) {
-    for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F}) values.push_back(sign * twelfths / 12);
+    for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F})
+      values.push_back(sign * twelfths / 12);
   }
   return values;
 }

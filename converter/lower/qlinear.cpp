@@ -94,8 +94,8 @@ Results qlinear_reduce_mean(Context& c) {
   Ints all(c[0].rank());
   std::iota(all.begin(), all.end(), 0);
   const Ints axes = c.integers("axes");
-  return stored_output(c, reduce(Reduction::kMean, real_input(c, 0), axes.empty() ? all : axes, c.flag("keepdims", true)),
-                       3, c[0]);
+  return stored_output(
+      c, reduce(Reduction::kMean, real_input(c, 0), axes.empty() ? all : axes, c.flag("keepdims", true)), 3, c[0]);
 }
 
 Results qlinear_average_pool(Context& c) {
@@ -111,8 +111,9 @@ const OperatorTable kOperators = {
     {"QLinearMatMul", 10, "", Wrap::kInFloat32, qlinear_matmul},
     {"com.microsoft.QGemm", 1, "alpha transA transB", Wrap::kNothing, qgemm},
     {"com.microsoft.QLinearAdd", 1, "", Wrap::kNothing, qlinear_add},
-    {"com.microsoft.QLinearAveragePool", 1, "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides",
-     Wrap::kNothing, qlinear_average_pool},
+    {"com.microsoft.QLinearAveragePool", 1,
+     "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides", Wrap::kNothing,
+     qlinear_average_pool},
     {"com.microsoft.QLinearConcat", 1, "axis", Wrap::kNothing, qlinear_concat},
     {"com.microsoft.QLinearConv", 1, "auto_pad channels_last dilations group kernel_shape pads strides", Wrap::kNothing,
      qlinear_conv},

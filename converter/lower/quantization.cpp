@@ -35,7 +35,8 @@ Results dequantize_linear(Context& c) {
   if (c.has(2) && c[2].type() != c[0].type()) {
     invalid("the zero point is ", c[2].type(), ", but the input is ", c[0].type());
   }
-  return cast(dequantize(c[0], c[1], c.optional(2), granularity_of(c)), type_or(c, "output_dtype", arithmetic_type(c[1])));
+  return cast(dequantize(c[0], c[1], c.optional(2), granularity_of(c)),
+              type_or(c, "output_dtype", arithmetic_type(c[1])));
 }
 
 Results dynamic_quantize_linear(Context& c) {
@@ -57,7 +58,8 @@ Value scaled_sums(Value sums, Value scale, Value bias) {
 }
 
 Results matmul_integer_to_float(Context& c) {
-  return scaled_sums(matmul_integer(c[0], c[1], c.optional(4), c.optional(5)), c.floats(2) * c.floats(3), c.optional(6));
+  return scaled_sums(matmul_integer(c[0], c[1], c.optional(4), c.optional(5)), c.floats(2) * c.floats(3),
+                     c.optional(6));
 }
 
 Results dynamic_quantize_matmul(Context& c) {

@@ -13,7 +13,6 @@
 namespace mote::convert {
 namespace {
 
-
 enum Input : uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kFirstState, kPeepholes = 7 };
 
 struct Activation {

@@ -26,9 +26,7 @@ void check_operand(Value matrix, Value zero_point) {
 }
 
 // Gives x these leading axes, and as many more as `kept`.
-Value with_batch(Value x, Value batch, int64_t kept) {
-  return expand(x, shape({batch, constant(Ints(kept, 1))}));
-}
+Value with_batch(Value x, Value batch, int64_t kept) { return expand(x, shape({batch, constant(Ints(kept, 1))})); }
 
 // The kernel wants a zero point for each row, or column, of every matrix of the batch.
 Value for_each_line(Value zero_point, Value matrix, int64_t reduced_axis) {
@@ -103,8 +101,9 @@ Value conv_integer(Value x, Value weights, Value x_zero, Value weights_zero, con
 
   const Value by_group = transpose(split_axis(merge_axes(taps, 0, last), 2, {facts.groups, -1}), {2, 0, 1, 3});
   if (weights_zero && !is_single(weights_zero)) weights_zero = reshape(weights_zero, {facts.groups, 1, -1});
-  const Value sums = matmul_integer(merge_axes(by_group, 2, 4),
-                                    transpose(split_axis(matrix, 1, {facts.groups, -1}), {1, 0, 2}), x_zero, weights_zero);
+  const Value sums =
+      matmul_integer(merge_axes(by_group, 2, 4), transpose(split_axis(matrix, 1, {facts.groups, -1}), {1, 0, 2}),
+                     x_zero, weights_zero);
   return reshape(transpose(sums, {1, 0, 2}), shape({shape_of(taps, 0, last), size_along(weights, last)}));
 }
 

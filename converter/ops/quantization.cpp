@@ -61,9 +61,7 @@ std::optional<Operation> per_tensor_operation(const char* function, Type stored,
 }
 
 Value dequantize_at_load(Value x, Value scale, Value zero_point, Granularity granularity) {
-  const Type type = bits_of(x.type()) >= 8 ? x.type()
-                    : is_signed_integer(x.type())                      ? Type::kInt8
-                                                                       : Type::kUInt8;
+  const Type type = bits_of(x.type()) >= 8 ? x.type() : is_signed_integer(x.type()) ? Type::kInt8 : Type::kUInt8;
   fb::DequantizeT params;
   if (scale.rank() > 0) {
     params.axis = static_cast<uint8_t>(x.axis(granularity.axis));
@@ -83,7 +81,8 @@ Value quantize(Value x, Value scale, Value zero_point, Type type, Granularity gr
   scale = checked(scale, "scale", x, granularity);
   zero_point = checked(zero_point, "zero point", x, granularity);
   x = cast(x, scale.type());
-  if (auto operation = per_tensor_operation("quantize", type, scale, zero_point); operation && x.type() == Type::kFloat32) {
+  if (auto operation = per_tensor_operation("quantize", type, scale, zero_point);
+      operation && x.type() == Type::kFloat32) {
     operation->type = type;
     return apply(*operation, {x});
   }

@@ -45,7 +45,8 @@ std::optional<Levels> levels_of(const Quantized& weights) {
     shift = type == Type::kInt8 ? 0 : -128;
   }
   for (uint8_t& byte : levels.stored) byte = static_cast<uint8_t>(byte + shift);
-  for (const int32_t zero_point : weights.zero_points) levels.zero_points.push_back(static_cast<int8_t>(zero_point + shift));
+  for (const int32_t zero_point : weights.zero_points)
+    levels.zero_points.push_back(static_cast<int8_t>(zero_point + shift));
   return levels;
 }
 
@@ -59,7 +60,8 @@ Value stored_levels(const Levels& levels, Ints dims, int64_t axis) {
   for (size_t line = 0; line * inner < levels.stored.size(); ++line) {
     const size_t position = line % length;
     uint8_t* to = &packed[(line / length * dims[axis] + position / 2) * inner];
-    for (size_t index = 0; index < inner; ++index) to[index] |= levels.stored[line * inner + index] << (position % 2 * 4);
+    for (size_t index = 0; index < inner; ++index)
+      to[index] |= levels.stored[line * inner + index] << (position % 2 * 4);
   }
   return constant(dims, packed);
 }
@@ -76,12 +78,14 @@ Value small_conv(const Node& node) {
   const Dim depth = weights->stored.dim(0);
   const Dim columns = weights->stored.dim(1);
   const bool by_column = weights->block == 0 && weights->axis != 0;
-  const bool by_blocks = weights->axis == 0 && (weights->block >= depth || std::has_single_bit<uint64_t>(weights->block));
+  const bool by_blocks =
+      weights->axis == 0 && (weights->block >= depth || std::has_single_bit<uint64_t>(weights->block));
   if (!by_column && !by_blocks) return {};
 
   const int64_t groups = conv_facts(node).groups;
   const auto for_each_column = [&](const auto& parameters) {
-    const Value rows = constant({by_blocks ? std::ssize(parameters) / columns : 1, weights->per_tensor() ? 1 : columns}, parameters);
+    const Value rows =
+        constant({by_blocks ? std::ssize(parameters) / columns : 1, weights->per_tensor() ? 1 : columns}, parameters);
     return folded(weight_matrices(expand(rows, shape({1, columns})), groups));
   };
   PackedWeights packed = {
@@ -101,7 +105,8 @@ Value small_table(const Quantized& table, Value indices) {
   if (levels->bits == 4) stored = slice(unpack_bits(stored, 4), -1, 0, table.stored.dim(last));
 
   Ints dims = table.block > 0 ? table.stored.dims() : Ints(last + 1, 1);
-  if (!table.per_tensor()) dims[table.axis] = (table.stored.dim(table.axis) - 1) / std::max<int64_t>(table.block, 1) + 1;
+  if (!table.per_tensor())
+    dims[table.axis] = (table.stored.dim(table.axis) - 1) / std::max<int64_t>(table.block, 1) + 1;
   const auto for_rows = [&](Value all) {
     const Value rows = cast(dims[0] == 1 ? pick(all, 0, 0) : gather(all, indices), Type::kFloat32);
     if (table.block == 0) return rows;

@@ -10,6 +10,7 @@ namespace mote::convert {
 void simplify_graph(Graph& graph);
 void choose_kernels(Graph& graph);
 
+void pack_small_weights(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_clamps(Graph& graph);
 

@@ -15,6 +15,7 @@ struct Pass {
 const std::vector<Pass> kSimplifying = {};
 
 const std::vector<Pass> kChoosingKernels = {
+    {"small-weights", pack_small_weights},
     {nullptr, pack_weights},
     {"clamps", fuse_clamps},
 };

@@ -125,7 +125,9 @@ std::optional<Encoding> inherited_encoding(Value real) {
   return Encoding{match->scales[0], match->zero_points[0]};
 }
 
-Value stored_as(Value real, Encoding encoding) { return quantize(real, encoding.scale, encoding.zero_point, Type::kInt8); }
+Value stored_as(Value real, Encoding encoding) {
+  return quantize(real, encoding.scale, encoding.zero_point, Type::kInt8);
+}
 
 Value rounded_to(Value real, Encoding encoding) {
   return dequantize(stored_as(real, encoding), encoding.scale, encoding.zero_point);
@@ -135,7 +137,8 @@ Value rounded_to(Value real, Encoding encoding) {
 Values integer_constants(const Node& conv, float input_scale, const std::vector<double>& means) {
   const Array weights = conv.inputs[1].array();
   const auto columns = static_cast<size_t>(weights.dims.back());
-  std::vector<double> biases = conv.inputs.size() > 2 ? conv.inputs[2].array().to_reals() : std::vector<double>(columns);
+  std::vector<double> biases =
+      conv.inputs.size() > 2 ? conv.inputs[2].array().to_reals() : std::vector<double>(columns);
   // A channel of nearly zero weights would otherwise get a scale too fine for its bias to fit in int32.
   std::vector<float> scales;
   for (const double bias : biases) scales.push_back(static_cast<float>(std::abs(bias) / input_scale / 0x1p29));
@@ -178,7 +181,8 @@ void change_ports(std::vector<Port>& ports, const std::function<Encoding(const P
 // One conversion's view of the observations.
 class Quantizer {
  public:
-  Quantizer(Graph& graph, const std::map<size_t, RangeObserver>& observers) : graph_(graph), final_(final_tensors(graph)) {
+  Quantizer(Graph& graph, const std::map<size_t, RangeObserver>& observers)
+      : graph_(graph), final_(final_tensors(graph)) {
     const Values tensors = numbered_tensors(graph);
     for (const auto& [number, observer] : observers) {
       if (observer.is_finite()) ranges_[key(tensors[number])] = &observer;
@@ -237,7 +241,8 @@ class Quantizer {
     const Encoding encoding = port_encoding(port, real);
     const Value stored = graph_.parameter({Type::kInt8, real->dims, real->ranked});
     Block front;
-    graph_.build_in(front, [&] { real->replacement = dequantize(stored, encoding.scale, encoding.zero_point).operator->(); });
+    graph_.build_in(front,
+                    [&] { real->replacement = dequantize(stored, encoding.scale, encoding.zero_point).operator->(); });
     graph_.main.nodes.insert(graph_.main.nodes.begin(), front.nodes.begin(), front.nodes.end());
     graph_.main.parameters[part] = stored;
     return encoding;
@@ -276,7 +281,9 @@ void Calibration::add_probes(Graph& graph) {
   }
   const Values tensors = numbered_tensors(graph);
   for (size_t number = 0; number < tensors.size(); ++number) {
-    if (!wanted.contains(key(tensors[number])) || tensors[number].type() != Type::kFloat32 || tensors[number].is_static()) continue;
+    if (!wanted.contains(key(tensors[number])) || tensors[number].type() != Type::kFloat32 ||
+        tensors[number].is_static())
+      continue;
     observers_[number] = {};
     Graph::add_result(graph.main, tensors[number]);
     graph.outputs.push_back({.name = text_of("probe ", number), .type = {.element = Type::kFloat32}});
@@ -322,7 +329,8 @@ void list_float_nodes(Graph& graph, std::vector<Report::Kept>& kept) {
       if (is_float(operation.type) && operation.function != "dequantize") list(operation.origin);
     }
     const bool reads_floats = !node.inputs.empty() && node.inputs[0] && is_float(node.inputs[0].type());
-    if (reads_floats && !node.is(kElementwise) && !node.is(kView) && !node.is(kTranspose) && !node.is(kShape)) list(node.origin);
+    if (reads_floats && !node.is(kElementwise) && !node.is(kView) && !node.is(kTranspose) && !node.is(kShape))
+      list(node.origin);
   });
 }
 

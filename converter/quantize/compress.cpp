@@ -20,7 +20,8 @@ void check_options(const Options& options) {
   if (options.int8_io && options.weights != WeightFormat::kAsGiven) {
     refuse("int8 inputs and outputs need int8 arithmetic, and with a weight format the arithmetic stays float");
   }
-  if (options.max_error && !options.calibration) refuse("an error bound needs calibration samples to measure the error on");
+  if (options.max_error && !options.calibration)
+    refuse("an error bound needs calibration samples to measure the error on");
   if (options.max_error && !(*options.max_error > 0)) refuse("the error bound must be a positive number");
   if (options.calibration) check_samples(*options.calibration);
 }
@@ -44,7 +45,8 @@ class Compressor {
     const auto keeping_worst = [&](size_t count) {
       const std::set<size_t> kept(ranking_.begin(), ranking_.begin() + static_cast<ptrdiff_t>(count));
       Conversion conversion = build([&](size_t layer) { return !kept.contains(layer); }, options_.int8_io);
-      conversion.report.outputs = yardstick.errors(conversion.file, options_.calibration->size(), "measuring the error");
+      conversion.report.outputs =
+          yardstick.errors(conversion.file, options_.calibration->size(), "measuring the error");
       for (const size_t layer : ranking_) conversion.report.layers.push_back(layers_[layer]);
       return conversion;
     };
@@ -54,16 +56,16 @@ class Compressor {
       Conversion conversion = keeping_worst(count);
       if (!options_.max_error) return conversion;
       if (conversion.report.outputs.empty()) {
-        throw Error(ErrorCode::kInvalidOption, "an error bound needs a float output to measure, and the model has none");
+        throw Error(ErrorCode::kInvalidOption,
+                    "an error bound needs a float output to measure, and the model has none");
       }
       const double error = worst_of(conversion.report.outputs);
       if (error <= *options_.max_error) return conversion;
       nearest = count == 0 ? error : std::min(nearest, error);
       if (count + 1 >= ranking_.size()) break;
     }
-    throw Error(ErrorCode::kLimitExceeded,
-                text_of("the relative error cannot be brought down to ", *options_.max_error,
-                        " while any layer is made smaller: the nearest was ", nearest));
+    throw Error(ErrorCode::kLimitExceeded, text_of("the relative error cannot be brought down to ", *options_.max_error,
+                                                   " while any layer is made smaller: the nearest was ", nearest));
   }
 
  private:

@@ -27,6 +27,7 @@ std::string name_of(const Graph& graph, OriginId origin);
 Value with_inputs(const Node& node, Values inputs);
 
 // Stores the weights of these layers in `format`, and adds to `kept` those that it cannot hold.
-void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat format, std::vector<Report::Kept>& kept);
+void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat format,
+                    std::vector<Report::Kept>& kept);
 
 }  // namespace mote::convert

@@ -25,7 +25,8 @@ Array quantized_for(const mote_port& port, const Array& reals) {
 
 Array dequantized_from(const mote_port& port, const Array& stored) {
   std::vector<float> reals;
-  for (const int64_t level : stored.to_ints()) reals.push_back(static_cast<float>(level - port.zero_point) * port.scale);
+  for (const int64_t level : stored.to_ints())
+    reals.push_back(static_cast<float>(level - port.zero_point) * port.scale);
   return Array::of(stored.dims, reals);
 }
 
@@ -101,8 +102,8 @@ void check_samples(const std::vector<Sample>& samples) {
       const std::vector<double> values = array.to_reals();
       const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
       if (bad == values.end()) continue;
-      refuse(sample, "element ", bad - values.begin(), " of \"", name, "\" is ",
-             std::isnan(*bad) ? "NaN" : "infinite", ", and samples must be finite");
+      refuse(sample, "element ", bad - values.begin(), " of \"", name, "\" is ", std::isnan(*bad) ? "NaN" : "infinite",
+             ", and samples must be finite");
     }
   }
 }

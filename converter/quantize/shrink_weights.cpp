@@ -42,7 +42,8 @@ const char* needs_exact_values(const Layer& layer, const Array& weights) {
 std::pair<WeightFormat, const char*> format_for(const Layer& layer, WeightFormat asked) {
   if (!is_integer_format(asked)) return {asked, nullptr};
   if (layer.kind == Layer::Kind::kDepthwise) return {WeightFormat::kFloat16, "float16: depthwise weights are few"};
-  if (layer.kind == Layer::Kind::kRecurrent) return {WeightFormat::kFloat16, "float16: recurrent weights compound their error"};
+  if (layer.kind == Layer::Kind::kRecurrent)
+    return {WeightFormat::kFloat16, "float16: recurrent weights compound their error"};
   const Value weights = layer.weights();
   const Dim depth = dim_product(weights.dims()) / weights.dim(layer.kind == Layer::Kind::kTable ? 0 : -1);
   if (asked == WeightFormat::kInt4 && depth < kLeastInt4Depth) {
@@ -62,12 +63,12 @@ Value as_integers(Value weights, bool is_table, WeightFormat format) {
   if (format == WeightFormat::kInt8) {
     const RoundedMatrix rounded = round_to_int8(matrix.view<float>(), columns);
     return dequantize(upright(constant(matrix.dims, rounded.stored)), constant({columns}, rounded.scales), {},
-                          {is_table ? 0 : 1});
+                      {is_table ? 0 : 1});
   }
-    const RoundedMatrix rounded = round_to_int4(matrix.view<float>(), columns);
-    const Value scales = constant({std::ssize(rounded.scales) / columns, columns}, rounded.scales);
-    return dequantize(upright(constant(matrix.dims, rounded.stored)), upright(scales), {},
-                          {is_table ? 1 : 0, kInt4Block});
+  const RoundedMatrix rounded = round_to_int4(matrix.view<float>(), columns);
+  const Value scales = constant({std::ssize(rounded.scales) / columns, columns}, rounded.scales);
+  return dequantize(upright(constant(matrix.dims, rounded.stored)), upright(scales), {},
+                    {is_table ? 1 : 0, kInt4Block});
 }
 
 class Shrinker {
@@ -142,7 +143,8 @@ class Shrinker {
 
 }  // namespace
 
-void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat format, std::vector<Report::Kept>& kept) {
+void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat format,
+                    std::vector<Report::Kept>& kept) {
   std::map<const Node*, const Layer*> by_node;
   for (const Layer& layer : layers) by_node[layer.node] = &layer;
   Shrinker shrinker(format, kept);

@@ -170,7 +170,8 @@ void check_panel_reader(int bits, int32_t rows, int32_t depth, int32_t columns, 
   for (int32_t k = 0; k < depth; ++k) {
     for (int32_t column = 0; column < columns; ++column) {
       const int32_t at = k / kBlock * columns + column;
-      const int32_t number = bits == 8 ? stored[k * columns + column] : stored[k / 2 * columns + column] >> k % 2 * 4 & 15;
+      const int32_t number =
+          bits == 8 ? stored[k * columns + column] : stored[k / 2 * columns + column] >> k % 2 * 4 & 15;
       const int32_t zero_point = !symmetric ? zero_points[at] : bits == 4 ? 8 : 0;
       weights.push_back(static_cast<float>(number - zero_point) * scales[at]);
     }

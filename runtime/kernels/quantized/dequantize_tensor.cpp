@@ -72,8 +72,9 @@ bool run(const Step& step, uint32_t /*begin*/, uint32_t /*end*/) {
     for (size_t position = 0; position < layout.length; ++position) {
       size_t group = outer * layout.outer_stride + position / layout.block * layout.block_stride;
       for (size_t inner = 0; inner < layout.inner; ++inner, ++index, group += layout.inner_stride) {
-        out[index] = (static_cast<float>(integer_at(stored, index)) - static_cast<float>(integer_at(zero_points, group))) *
-                     scales[group];
+        out[index] =
+            (static_cast<float>(integer_at(stored, index)) - static_cast<float>(integer_at(zero_points, group))) *
+            scales[group];
       }
     }
   }

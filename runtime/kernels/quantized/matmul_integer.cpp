@@ -208,7 +208,8 @@ void multiply_many_rows(const Block& block, I16x8* panels) {
 bool expect_operand(const Step& step, int index, size_t zero_points) {
   const Type type = step.in(index).type == Type::kInt8 ? Type::kInt8 : Type::kUInt8;
   return step.expect(index, type) &&
-         (!step.has(index + 2) || step.expect_count(index + 2, type, step.in(index + 2).count() == 1 ? 1 : zero_points));
+         (!step.has(index + 2) ||
+          step.expect_count(index + 2, type, step.in(index + 2).count() == 1 ? 1 : zero_points));
 }
 
 bool prepare(Step& step) {

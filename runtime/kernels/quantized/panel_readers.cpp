@@ -38,7 +38,8 @@ struct Scaling {
     } else {
       const U8x16 halves = load_bytes(stored.as<uint8_t>() + 2 * first, 2 * width);
       scales[0] = bit_cast<F32x4>(__builtin_shufflevector(I16x8{}, bit_cast<I16x8>(halves), 0, 8, 1, 9, 2, 10, 3, 11));
-      scales[1] = bit_cast<F32x4>(__builtin_shufflevector(I16x8{}, bit_cast<I16x8>(halves), 4, 12, 5, 13, 6, 14, 7, 15));
+      scales[1] =
+          bit_cast<F32x4>(__builtin_shufflevector(I16x8{}, bit_cast<I16x8>(halves), 4, 12, 5, 13, 6, 14, 7, 15));
     }
     zero_points = step.has(kZeroPoints) ? load_int8(step.in(kZeroPoints).as<int8_t>() + first, width)
                                         : I16x8{} + default_zero_point;
@@ -71,7 +72,8 @@ class Reader {
         columns_(step.in(1).dims[2]),
         block_(block_length(step, request.depth)),
         panel_bytes_(stored_rows<kBits>(request.depth) * kPanelWidth),
-        panels_(step.in(1).as<int8_t>() + (request.group * columns_ + request.column) * stored_rows<kBits>(request.depth)),
+        panels_(step.in(1).as<int8_t>() +
+                (request.group * columns_ + request.column) * stored_rows<kBits>(request.depth)),
         first_scale_(request.group * step.in(kScales).dims[1] * columns_ + request.column) {}
 
   void expand(size_t depth, size_t width, float* out) const {
