@@ -11,7 +11,7 @@ namespace mote::convert {
 namespace {
 
 Value convolve(const Context& c) {
-  ConvFacts facts{read_window_over(c, read_kernel(c), c[0]), read_groups(c)};
+  ConvFacts facts{read_window_over(c, read_conv_kernel(c), c[0]), read_groups(c)};
   Value x = channels_last(c.floats(0));
   Ints order;
   for (int64_t axis = 2; axis < c[1].rank(); ++axis) order.push_back(axis);
@@ -34,7 +34,7 @@ Results fused_conv(Context& c) {
 
 // Each input pixel times the weights gives a window of output pixels, and col2im adds those up.
 Results conv_transpose(Context& c) {
-  const Window window = read_window(c, read_kernel(c));
+  const Window window = read_window(c, read_conv_kernel(c));
   const size_t rank = window.kernel.size();
   const int64_t groups = read_groups(c);
   const AutoPad mode = read_auto_pad(c);

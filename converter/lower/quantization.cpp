@@ -47,7 +47,7 @@ Results dynamic_quantize_linear(Context& c) {
 Results matmul_integer_node(Context& c) { return matmul_integer(c[0], c[1], c.optional(2), c.optional(3)); }
 
 Results conv_integer_node(Context& c) {
-  const ConvFacts facts = {read_window_over(c, read_kernel(c), c[0]), read_groups(c)};
+  const ConvFacts facts = {read_window_over(c, read_conv_kernel(c), c[0]), read_groups(c)};
   const Value weights = move_axis(channels_last(c[1]), 0, -1);
   return channels_first(conv_integer(channels_last(c[0]), weights, c.optional(2), c.optional(3), facts));
 }

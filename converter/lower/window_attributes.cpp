@@ -69,7 +69,7 @@ Window read_window_over(const Context& context, const Ints& kernel, Value x) {
   return known;
 }
 
-Ints read_kernel(const Context& c) {
+Ints read_conv_kernel(const Context& c) {
   const Dims& dims = c[1].dims();
   if (dims.size() < 3 || dims.size() != c[0].dims().size()) {
     invalid("the input ", describe(c[0].dims()), " and the weights ", describe(dims),

@@ -10,7 +10,7 @@ enum class AutoPad : uint8_t { kNotSet, kSameUpper, kSameLower, kValid };
 AutoPad read_auto_pad(const Context& context);
 
 // The spatial shape of a convolution's weights, input 1, checked against input 0 and kernel_shape.
-Ints read_kernel(const Context& c);
+Ints read_conv_kernel(const Context& c);
 int64_t read_groups(const Context& c);
 
 // Checks and reads strides, dilations and explicit pads, for a kernel of this shape.
