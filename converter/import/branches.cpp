@@ -1,6 +1,7 @@
 // If. Lowerings need to know ranks, and exporters write Ifs whose branches differ in rank, such as "squeeze this axis
 // if it has length 1". Then the rest of the graph is lowered once for each branch, and usually only one is valid.
 #include "converter/import/scope.h"
+#include "converter/ops/container.h"
 #include "converter/ops/control.h"
 #include "converter/ops/elementwise.h"
 
@@ -49,6 +50,10 @@ Items join(Value condition, Branch if_true, Branch if_false) {
   }
   if (if_true.items.size() != if_false.items.size()) {
     invalid("one branch gives ", if_true.items.size(), " outputs and the other ", if_false.items.size());
+  }
+  for (size_t index = 0; index < if_true.items.size(); ++index) {
+    generalise(if_true.items[index], if_false.items[index]);
+    generalise(if_false.items[index], if_true.items[index]);
   }
   for (Branch* side : {&if_true, &if_false}) {
     for (const Item& item : side->items) {

@@ -12,6 +12,23 @@ namespace {
 constexpr std::pair<const char*, int64_t> kNewestOpsets[] = {{"", 27}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}};
 constexpr size_t kNodesNamed = 3;
 
+constexpr Refusal kRefusals[] = {
+    {"ai.onnx.preview.training.Adagrad ai.onnx.preview.training.Adam ai.onnx.preview.training.Gradient "
+     "ai.onnx.preview.training.Momentum",
+     "mote does not train models"},
+    {"ImageDecoder", "mote has no image codecs: decode the image first, and pass its pixels"},
+    {"RegexFullMatch com.microsoft.Tokenizer", "mote has no regular expressions: match or split the text first"},
+};
+
+// To follow an operator's name in a message.
+std::string reason_against(const std::string& name) {
+  for (const Refusal& refusal : kRefusals) {
+    if (text_of(" ", refusal.names, " ").find(" " + name + " ") != std::string::npos)
+      return text_of("; ", refusal.reason);
+  }
+  return "";
+}
+
 std::string qualified_name(const OnnxNode& node) { return node.domain.empty() ? node.op : node.domain + "." + node.op; }
 
 void check_opsets(const Opsets& opsets) {
@@ -42,6 +59,8 @@ struct Catalog::Missing {
   std::set<const OnnxFunction*> seen;
   std::vector<const OnnxFunction*> unchecked;
 };
+
+std::span<const Refusal> refusals() { return kRefusals; }
 
 const std::string& label_of(const OnnxNode& node) {
   return node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
@@ -81,7 +100,9 @@ void Catalog::check(const OnnxGraph& graph, const Opsets& opsets, Missing& missi
     } else if (const OnnxFunction* function = find_function(node)) {
       if (missing.seen.insert(function).second) missing.unchecked.push_back(function);
     } else {
-      missing.nodes[text_of(qualified_name(node), " (opset ", opset_of(node, opsets), ")")].push_back(label_of(node));
+      const std::string name = qualified_name(node);
+      missing.nodes[text_of(name, " (opset ", opset_of(node, opsets), reason_against(name), ")")].push_back(
+          label_of(node));
     }
     for (const OnnxAttribute& attribute : node.attributes) {
       if (attribute.graph) check(*attribute.graph, opsets, missing);

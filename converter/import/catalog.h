@@ -24,6 +24,15 @@ class Catalog {
   std::map<std::tuple<std::string, std::string, std::string>, const OnnxFunction*> functions_;
 };
 
+// Operators that mote leaves out on purpose.
+struct Refusal {
+  // Qualified as in Operator::name, and separated by spaces.
+  const char* names;
+  const char* reason;
+};
+
+std::span<const Refusal> refusals();
+
 // A node's name or, when it has none, its first output's.
 const std::string& label_of(const OnnxNode& node);
 

@@ -12,24 +12,6 @@
 namespace mote::convert {
 namespace {
 
-// Makes `item` the kind that it and `other` can both be, keeping only the facts that hold for both. Returns whether
-// it lost anything that later nodes could have relied on.
-bool generalise(Item& item, const Item& other) {
-  const Item mine = content_of(item);
-  const Item theirs = content_of(other);
-  if (mine.containers != theirs.containers || mine.element != theirs.element || mine.key != theirs.key) {
-    invalid("one value cannot be both ", describe(item), " and ", describe(other));
-  }
-  bool changed = is_optional(other) && !is_optional(item);
-  if (changed) item = present_optional(item);
-  if (is_sequence(mine)) {
-    const int64_t rank = common_rank(element_rank(mine), element_rank(theirs));
-    changed = changed || rank != element_rank(mine);
-    item.sequence = std::make_shared<SequenceFacts>(SequenceFacts{.rank = rank, .elements = {}});
-  }
-  return changed;
-}
-
 Values parts_of(const Items& items) {
   Values parts;
   for (const Item& item : items) parts.insert(parts.end(), item.parts.begin(), item.parts.end());
@@ -122,19 +104,20 @@ Item required_content(const Item& item) {
   return content_of(item);
 }
 
-Items branch_items(Value condition, const std::function<Items()>& if_true, const std::function<Items()>& if_false) {
-  if (const std::optional<double> known = condition.scalar()) return *known != 0 ? if_true() : if_false();
-  Graph& graph = Graph::active();
-  Block blocks[2];
-  Items results[2];
-  graph.build_in(blocks[0], [&] { results[0] = if_true(); });
-  graph.build_in(blocks[1], [&] { results[1] = if_false(); });
-  expect_as_many(results[0], results[1]);
-  for (const size_t side : {0, 1}) {
-    for (size_t i = 0; i < results[side].size(); ++i) generalise(results[side][i], results[1 - side][i]);
-    for (const Value part : parts_of(results[side])) Graph::add_result(blocks[side], part);
+bool generalise(Item& item, const Item& other) {
+  const Item mine = content_of(item);
+  const Item theirs = content_of(other);
+  if (mine.containers != theirs.containers || mine.element != theirs.element || mine.key != theirs.key) {
+    invalid("one value cannot be both ", describe(item), " and ", describe(other));
   }
-  return with_parts(results[0], branch(condition, std::move(blocks[0]), std::move(blocks[1])));
+  bool changed = is_optional(other) && !is_optional(item);
+  if (changed) item = present_optional(item);
+  if (is_sequence(mine)) {
+    const int64_t rank = common_rank(element_rank(mine), element_rank(theirs));
+    changed = changed || rank != element_rank(mine);
+    item.sequence = std::make_shared<SequenceFacts>(SequenceFacts{.rank = rank, .elements = {}});
+  }
+  return changed;
 }
 
 Items loop_items(Value enter, const Items& initial, const std::function<ItemIteration(const Items& variables)>& body) {

@@ -1,4 +1,4 @@
-// Optionals, and control flow over items of any kind.
+// Optionals, and loops over items of any kind.
 #pragma once
 
 #include <functional>
@@ -20,8 +20,9 @@ Item content_of(Item item);
 // As content_of, but fails the run when the optional is absent.
 Item required_content(const Item& item);
 
-// As `branch`. Where one body gives an optional, the other may give its content.
-Items branch_items(Value condition, const std::function<Items()>& if_true, const std::function<Items()>& if_false);
+// Makes `item` a kind that `other` can be too, where control flow joins them: an optional if that is one, and with only
+// the facts that hold for both. Returns whether its kind or rank changed, and throws when the two cannot be joined.
+bool generalise(Item& item, const Item& other);
 
 struct ItemIteration {
   Value go_on;
