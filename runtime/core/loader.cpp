@@ -108,7 +108,8 @@ class Loader {
     if (rank > kMaxRank || source.data() == nullptr) return false;
     tensor.rank = static_cast<uint8_t>(rank);
     for (uint32_t axis = 0; axis < rank; ++axis) tensor.dims[axis] = source.dims()->Get(axis);
-    tensor.data = const_cast<uint8_t*>(source.data()->data());
+    // FlatBuffers does not align an empty vector.
+    tensor.data = source.data()->size() == 0 ? static_cast<void*>(model_) : const_cast<uint8_t*>(source.data()->data());
     return Shape(tensor).fits(tensor.type) && tensor.bytes() == source.data()->size() &&
            is_aligned(tensor.data, size_of(tensor.type));
   }
