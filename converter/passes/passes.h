@@ -13,5 +13,7 @@ void choose_kernels(Graph& graph);
 void pack_small_weights(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_clamps(Graph& graph);
+void use_fast_convolutions(Graph& graph);
+void absorb_matmul_transposes(Graph& graph);
 
 }  // namespace mote::convert

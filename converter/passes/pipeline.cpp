@@ -18,6 +18,8 @@ const std::vector<Pass> kChoosingKernels = {
     {"small-weights", pack_small_weights},
     {nullptr, pack_weights},
     {"clamps", fuse_clamps},
+    {"fast-convolutions", use_fast_convolutions},
+    {"matmul-transposes", absorb_matmul_transposes},
 };
 
 void run_passes(const std::vector<Pass>& passes, Graph& graph) {

@@ -227,6 +227,72 @@ TEST(Conv, RefusesWhatDoesNotFit) {
   EXPECT_NE(message({2, 2, 1, 1, INT32_MAX, INT32_MAX}, 6), "");
 }
 
+// Gives the fast kernel's results and the definition's.
+std::pair<Floats, Floats> run_fast_conv(const Layer& l, Random& random, bool nested, int specials, bool deterministic) {
+  const int depth = l.taps() * l.inputs;
+  const Floats x = random.floats(l.batch * l.pixels() * l.inputs, specials, l.halves);
+  const Floats weights = random.floats(depth * l.outputs, specials / 3);
+  const Floats bias = random.floats(l.outputs);
+  const Floats panels = as_panels(weights, 1, depth, l.outputs);
+  fb::ToomCookT method;
+  method.kernel_height = l.taps() / l.axes.back().kernel;
+  method.kernel_width = l.axes.back().kernel;
+  method.nested = nested;
+  KernelCall derive("fast_conv_weights_f32");
+  derive.settings.deterministic = deterministic;
+  EXPECT_TRUE(derive.absent_input().input({1, depth, l.outputs}, panels).params(method).output(Type::kFloat32).run());
+
+  fb::ConvT params;
+  params.window = l.window();
+  params.layout = fb::WeightLayout::Panels8;
+  params.low = l.low;
+  KernelCall call("fast_conv_f32");
+  l.give_input(call, x);
+  call.input({1, depth, l.outputs}, panels).input({l.outputs}, bias).input(derive.dims(), derive.result<float>());
+  if (l.halves) call.instruction("cast_f32_f16", 1, {0});
+  EXPECT_TRUE(call.params(params).output(l.halves ? Type::kFloat16 : Type::kFloat32).run()) << call.message();
+  return {l.halves ? from_float16(call.result<uint16_t>()) : call.result<float>(), convolve(l, x, weights, bias)};
+}
+
+TEST(FastConv, IsCloseAndKeepsSpecialValuesInPlace) {
+  Random random;
+  int inexact = 0;
+  for (int round = 0; round < 120; ++round) {
+    SCOPED_TRACE(round);
+    const bool nested = round % 3 == 0;
+    const int kernel = nested || random.coin() ? 3 : 5;
+    Layer layer{.axes = {{random.between(5, round % 10 == 0 ? 140 : 24), kernel, 1, 1, random.between(0, 2),
+                          random.between(0, 2)}},
+                .batch = random.between(1, 2),
+                .inputs = random.between(4, 7),
+                .outputs = random.between(1, round % 7 == 0 ? 70 : 12),
+                .halves = round % 5 == 0,
+                .low = random.coin() ? 0 : -INFINITY,
+                .threads = random.coin() ? 1U : 3U};
+    if (nested || random.coin()) {
+      layer.axes.insert(layer.axes.begin(), {random.between(3, 14), nested ? 3 : random.between(1, 3), 1, 1, 1, 0});
+    }
+    const auto [found, expected] = run_fast_conv(layer, random, nested, round % 4, false);
+    ASSERT_EQ(found.size(), expected.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (std::isfinite(expected[i])) {
+        ASSERT_NEAR(found[i], expected[i], layer.halves ? 2e-2 : 1e-4) << i;
+      } else {
+        ASSERT_TRUE(same_values({found[i]}, {expected[i]})) << i;
+      }
+    }
+    inexact += !layer.halves && !same_values(found, expected) ? 1 : 0;
+  }
+  EXPECT_GT(inexact, 20) << "the transforms hardly ran";
+}
+
+TEST(FastConv, IsDirectWhenDeterministic) {
+  Random random;
+  const Layer layer{.axes = {{12, 3, 1, 1, 1, 1}, {12, 3, 1, 1, 1, 1}}, .inputs = 8, .outputs = 8};
+  const auto [found, expected] = run_fast_conv(layer, random, true, 0, true);
+  EXPECT_TRUE(same_values(found, expected));
+}
+
 TEST(Depthwise, EveryRemainder) {
   Random random;
   for (int width = 1; width <= 10; ++width) {

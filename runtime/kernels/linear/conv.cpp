@@ -1,4 +1,6 @@
 // Convolutions and dense layers on packed weights. Inputs: x [N, spatial..., C] or [..., K]; weights; a bias.
+#include "runtime/kernels/linear/conv.h"
+
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"
@@ -38,7 +40,19 @@ struct Plan {
   size_t blocks;
 };
 
-bool prepare(Step& step) {
+void list_rows(const Patch& patch, Product& product) {
+  const float** row = product.rows;
+  for (int32_t y = 0; y < patch.count[1]; ++y) {
+    const float* first = patch.data + y * patch.place_step[1];
+    for (int32_t x = 0; x < patch.count[2]; ++x) *row++ = first + x * patch.place_step[2];
+  }
+  product.row_count = patch.pixels();
+  product.pad_rows();
+}
+
+}  // namespace
+
+bool prepare_conv(Step& step) {
   const auto* params = checked_params<fb::Conv>(step);
   Sweep sweep;
   Shape shape;
@@ -59,17 +73,7 @@ bool prepare(Step& step) {
          step.reserve(sweep.taps() * sizeof(uint32_t)) && step.reserve(sweep.staging_floats(step) * sizeof(float));
 }
 
-void list_rows(const Patch& patch, Product& product) {
-  const float** row = product.rows;
-  for (int32_t y = 0; y < patch.count[1]; ++y) {
-    const float* first = patch.data + y * patch.place_step[1];
-    for (int32_t x = 0; x < patch.count[2]; ++x) *row++ = first + x * patch.place_step[2];
-  }
-  product.row_count = patch.pixels();
-  product.pad_rows();
-}
-
-bool run(const Step& step, uint32_t begin, uint32_t end) {
+bool run_conv(const Step& step, uint32_t begin, uint32_t end) {
   const auto& params = params_of<fb::Conv>(step);
   Sweep sweep;
   Shape shape;
@@ -105,13 +109,11 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
       for (size_t i = 0; group > 0 && i < product.segment_count; ++i) segments[i] += group_channels;
       weights.multiply(product, group, column, column + group_width, results.at(offset) + group * group_width);
     }
-    results.finish_rows(offset, product.row_count, width, plan.columns);
+    results.finish_rows(results.at(offset), offset, product.row_count, width, plan.columns);
   }
   return true;
 }
 
-}  // namespace
-
-MOTE_KERNEL(conv_f32, prepare, run);
+MOTE_KERNEL(conv_f32, prepare_conv, run_conv);
 
 }  // namespace mote

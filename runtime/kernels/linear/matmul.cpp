@@ -90,7 +90,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
       gather_panel(panel, right + j * b.column_stride(), b.row_stride(), b.column_stride(), depth, lanes);
       multiply_panel(product, panel, nullptr, results.at(offset) + j, lanes);
     }
-    results.finish_rows(offset, height, width, b.columns());
+    results.finish_rows(results.at(offset), offset, height, width, b.columns());
   }
   return true;
 }

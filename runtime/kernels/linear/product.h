@@ -54,10 +54,11 @@ class Weights {
 
   // Writes columns [begin, end) of one group, starting at `out`. `begin` is a multiple of kPanelWidth.
   void multiply(const Product& product, size_t group, size_t begin, size_t end, float* out) const;
+  // One panel as floats, padded to kPanelWidth, until the next call.
+  const float* panel(size_t group, size_t column, size_t width) const;
 
  private:
   bool multiply_rows(const Product& product, size_t group, size_t column, const float* bias, float* out) const;
-  const float* panel(size_t group, size_t column, size_t width) const;
 
   const Step& step_;
   size_t depth_;

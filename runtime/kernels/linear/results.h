@@ -26,10 +26,11 @@ class TileResults {
   void finish(size_t offset, size_t count) {
     if (step_.program_length != 0) chain_.finish(at(offset), offset, count);
   }
-  void finish_rows(size_t offset, size_t rows, size_t width, size_t columns) {
-    if (width == columns) return finish(offset, rows * columns);
-    for (size_t row = 0; step_.program_length != 0 && row < rows; ++row) {
-      chain_.finish(at(offset) + row * stride(width, columns), offset + row * columns, width);
+  void finish_rows(const float* first, size_t offset, size_t rows, size_t width, size_t columns) {
+    if (step_.program_length == 0) return;
+    if (width == columns) return chain_.finish(first, offset, rows * columns);
+    for (size_t row = 0; row < rows; ++row) {
+      chain_.finish(first + row * stride(width, columns), offset + row * columns, width);
     }
   }
 

@@ -1,0 +1,104 @@
+"""Matrix products and recurrent layers with random shapes and attributes, against onnxruntime and NumPy."""
+
+import numpy as np
+import pytest
+from harness import Const, Input, data, given, make_model, pick, reference
+from onnx import helper
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16, np.int32, np.int64, np.uint32])
+def test_matmul(cases, rng, dtype):
+    for _ in range(40 if dtype == np.float32 else 8):
+        rows, depth, columns = (pick(rng, 0, 1, 1, 2, 5, 5, 9, 37) for _ in range(3))
+        a = data(rng, pick(rng, [depth], [rows, depth], [2, rows, depth], [3, 1, rows, depth]), dtype)
+        b = data(rng, pick(rng, [depth], [depth, columns], [2, depth, columns], [1, 1, depth, columns]), dtype)
+        exact = a.astype(np.float64) @ b.astype(np.float64)
+        cases.node("MatMul", [a, b], oracle=given(exact.astype(dtype)), rtol=2e-3 if dtype == np.float16 else 1e-4)
+
+
+def test_matmul_of_transposes(cases, rng):
+    for _ in range(30):
+        orders = [rng.permutation(4) for _ in range(2)]
+        a, b = data(rng, [2, 3, 5, 7]), data(rng, [2, 1, 7, 9])
+        operands = {name: Input(x.transpose(np.argsort(order))) for name, x, order in zip("ab", (a, b), orders, strict=True)}
+        nodes = [
+            helper.make_node("Transpose", ["a"], ["left"], perm=orders[0].tolist()),
+            helper.make_node("Transpose", ["b"], ["right"], perm=orders[1].tolist()),
+            helper.make_node("MatMul", ["left", "right"], ["y"]),
+        ]
+        cases.add(*make_model(nodes, operands, ["y"]))
+
+
+def test_gemm(cases, rng):
+    for _ in range(40):
+        rows, depth, columns = (pick(rng, 1, 3, 9, 34) for _ in range(3))
+        flags = {"transA": pick(rng, 0, 1), "transB": pick(rng, 0, 1)}
+        a = data(rng, [depth, rows] if flags["transA"] else [rows, depth])
+        b = data(rng, [columns, depth] if flags["transB"] else [depth, columns])
+        c = pick(rng, None, *(data(rng, shape) for shape in ([], [columns], [rows, 1], [rows, columns])))
+        attributes = flags | {"alpha": pick(rng, 1.0, 0.3), "beta": pick(rng, 1.0, 0.0, -2.0)}
+        if rng.random() < 0.3:
+            cases.node("com.microsoft.FusedGemm", [a, b, c], attributes | {"activation": "Relu"})
+        else:
+            cases.node("Gemm", [a, b, c], attributes)
+
+
+def test_integer_gemm(cases, rng):
+    a, b, c = (data(rng, shape, np.int64) for shape in ([2, 3], [3, 4], [4]))
+    a[0, 0] = 2**55 + 1
+    cases.node("Gemm", [a, b, c], {"alpha": 2.0, "beta": 3.0}, oracle=given(2 * a @ b + 3 * c), exact=True)
+
+
+def test_fused_matmul(cases, rng):
+    for _ in range(12):
+        flags = {name: pick(rng, 0, 1) for name in ("transA", "transB", "transBatchA", "transBatchB")}
+        cases.node("com.microsoft.FusedMatMul", [data(rng, [3, 3, 3]), data(rng, [3, 3, 3])], flags | {"alpha": 0.5})
+
+
+GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
+
+
+def recurrent_operands(rng, op, directions, dtype=np.float32):
+    times, batch, inputs, size = pick(rng, 1, 2, 5), pick(rng, 1, 3, 10), pick(rng, 1, 4), pick(rng, 1, 5, 9)
+    width = GATES[op] * size
+    shapes = [[times, batch, inputs], [directions, width, inputs], [directions, width, size]]
+    optional = [data(rng, [directions, 2 * width], dtype), rng.integers(1, times + 1, batch).astype(np.int32)]
+    optional += [data(rng, [directions, batch, size], dtype) for _ in range(2 if op == "LSTM" else 1)]
+    return [data(rng, shape, dtype) / 2 for shape in shapes] + [pick(rng, None, x) for x in optional], size
+
+
+@pytest.mark.parametrize("op", GATES)
+def test_recurrent(cases, rng, op):
+    for index in range(40):
+        direction = pick(rng, "forward", "reverse", "bidirectional")
+        directions = 2 if direction == "bidirectional" else 1
+        operands, size = recurrent_operands(rng, op, directions)
+        attributes = {"hidden_size": size, "direction": direction}
+        if op == "GRU":
+            attributes["linear_before_reset"] = pick(rng, 0, 1)
+        if index % 2:
+            attributes["clip"] = pick(rng, None, 0.7)
+            if op == "LSTM":
+                attributes["input_forget"] = pick(rng, 0, 1)
+                operands.append(pick(rng, None, data(rng, [directions, 3 * size])))
+            if op != "RNN":
+                names = [pick(rng, "HardSigmoid", "Sigmoid"), pick(rng, "Relu", "Softsign", "Tanh"), "Tanh"]
+                attributes["activations"] = names[: GATES[op] - 1] * directions
+                if names[0] == "HardSigmoid":
+                    attributes |= {"activation_alpha": [0.3, 0.1][:directions], "activation_beta": [0.4] * directions}
+        cases.node(op, operands, attributes, outputs=3 if op == "LSTM" else 2, atol=1e-4)
+
+
+@pytest.mark.parametrize("op", GATES)
+def test_recurrent_doubles(cases, rng, op):
+    operands, size = recurrent_operands(rng, op, 1, np.float64)
+    cases.node(op, operands[:3], {"hidden_size": size}, outputs=2, oracle=reference, rtol=1e-10, atol=1e-12)
+
+
+def test_refusals(cases, rng):
+    for dynamic in ([], [1]):
+        cases.fails("cannot be multiplied", "MatMul", [Input(data(rng, [2, 3]), dynamic), Input(data(rng, [4, 2]))])
+    cases.fails("C has shape [3]", "Gemm", [Input(data(rng, shape)) for shape in ([2, 3], [3, 4], [3])])
+    x, weights, recurrence = Input(data(rng, [2, 1, 3])), Const(data(rng, [1, 8, 3])), Const(data(rng, [1, 8, 2]))
+    cases.fails("W has shape [1, 8, 3] but must have [1, 12, 3]", "LSTM", [x, weights, recurrence], {"hidden_size": 3})
+    cases.fails("sequence_lens", "LSTM", [x, weights, recurrence, None, Input(np.array([3], np.int32))])
