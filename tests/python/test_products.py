@@ -20,7 +20,9 @@ def test_matmul_of_transposes(cases, rng):
     for _ in range(30):
         orders = [rng.permutation(4) for _ in range(2)]
         a, b = data(rng, [2, 3, 5, 7]), data(rng, [2, 1, 7, 9])
-        operands = {name: Input(x.transpose(np.argsort(order))) for name, x, order in zip("ab", (a, b), orders, strict=True)}
+        operands = {
+            name: Input(x.transpose(np.argsort(order))) for name, x, order in zip("ab", (a, b), orders, strict=True)
+        }
         nodes = [
             helper.make_node("Transpose", ["a"], ["left"], perm=orders[0].tolist()),
             helper.make_node("Transpose", ["b"], ["right"], perm=orders[1].tolist()),

@@ -87,7 +87,11 @@ def test_conv_transpose_that_tiles(cases, rng):
     for outputs in (1, 2, 4, 6):
         for kernel in ([2, 2], [3, 2], [4]):
             x = data(rng, [2, 3, *rng.integers(1, 7, len(kernel))])
-            cases.node("ConvTranspose", [x, data(rng, [3, outputs, *kernel]), data(rng, [outputs])], {"strides": kernel})
+            cases.node(
+                "ConvTranspose",
+                [x, data(rng, [3, outputs, *kernel]), data(rng, [outputs])],
+                {"strides": kernel, "kernel_shape": kernel},
+            )
 
 
 def test_col2im(cases, rng):
@@ -152,7 +156,11 @@ def test_empty_batches(cases, rng):
 def test_fused_conv(cases, rng):
     for name, parameters in (("Relu", None), ("Clip", [-1.0, 0.5]), ("LeakyRelu", [0.3]), ("HardSigmoid", [0.3, 0.4])):
         operands = [data(rng, [1, 2, 5, 5]), data(rng, [3, 2, 3, 3]), data(rng, [3]), data(rng, [1, 3, 3, 3])]
-        cases.node("com.microsoft.FusedConv", operands, {"activation": name, "activation_params": parameters})
+        cases.node(
+            "com.microsoft.FusedConv",
+            operands,
+            {"kernel_shape": [3, 3], "activation": name, "activation_params": parameters},
+        )
 
 
 def test_refusals(cases, rng):
