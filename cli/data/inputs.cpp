@@ -14,6 +14,7 @@ namespace {
 
 using convert::Array;
 using convert::Container;
+using convert::Ints;
 using convert::is_float;
 using convert::is_integer;
 
@@ -51,8 +52,12 @@ Array convert_values(const Array& given, const Port& port) {
   const Array converted = cast(given, port.type.element);
   const std::vector<double> before = given.to_reals();
   const std::vector<double> after = converted.to_reals();
+  // A double cannot tell large 64-bit integers apart, and the way back cannot see a change of sign.
+  const Ints original = is_float(given.type) ? Ints() : given.to_ints();
+  const Ints restored = is_float(given.type) ? Ints() : cast(converted, given.type).to_ints();
   for (size_t i = 0; i < before.size(); ++i) {
-    if (is_float(given.type) ? std::isfinite(before[i]) != std::isfinite(after[i]) : before[i] != after[i]) {
+    if (is_float(given.type) ? std::isfinite(before[i]) != std::isfinite(after[i])
+                             : before[i] != after[i] || original[i] != restored[i]) {
       fail("input \"", port.name, "\" is ", converted.type, ", which cannot hold the ", given.type, " value ",
            before[i]);
     }
