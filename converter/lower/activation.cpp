@@ -49,7 +49,7 @@ Results lower_prelu(Context& c) {
   return prelu(c[0], unsqueeze(c[1], axes));
 }
 
-Value elu(Value x, double alpha) { return where(less(x, 0), expm1(x) * alpha, x); }
+Value elu(Value x, double alpha) { return relu(x) + expm1(clamp(x, -kInfinity, 0)) * alpha; }
 
 Results selu(Context& c) {
   const bool is_old = c.opset < 6;
@@ -61,7 +61,7 @@ Results celu(Context& c) {
   const Value x = c.floats(0);
   const double alpha = c.real("alpha", 1);
   if (alpha == 0) invalid("alpha must not be 0");
-  return where(less(x, 0), expm1(x / alpha) * alpha, x);
+  return relu(x) + expm1(clamp(x, -kInfinity, 0) / alpha) * alpha;
 }
 
 Results shrink(Context& c) {

@@ -136,7 +136,10 @@ Value pow(Value base, Operand exponent) {
     if (const Value cheap = constant_power(widened(base), *known)) return cast(cheap, type);
   }
   if (!is_float(type) && is_whole) {
-    return cast(binary("pow", cast(base, Type::kInt64), cast(value_of(exponent, Type::kInt64), Type::kInt64)), type);
+    Value power = value_of(exponent, Type::kInt64);
+    // Modulo 2^64, powers from the 64th on repeat every 2^62, so this brings any exponent within int64.
+    if (power.type() == Type::kUInt64) power = minimum(power, remainder(power, 0x1p62) + 0x1p62);
+    return cast(binary("pow", cast(base, Type::kInt64), cast(power, Type::kInt64)), type);
   }
   const Value x = cast(base, Type::kFloat64);
   const Value y = value_of(exponent, Type::kFloat64);

@@ -136,7 +136,7 @@ double erf(double x) {
   constexpr double kTwoOverRootPi = 1.1283791670955126;
   const double size = abs(x);
   const double square = x * x;
-  if (!(size >= 1)) return kTwoOverRootPi * (x - x * square * kNearZero(-square));
+  if (!(size >= 1)) return with_sign_of(kTwoOverRootPi * (size - size * square * kNearZero(-square)), x);
   if (size > 6) return with_sign_of(1, x);
   // Laplace's continued fraction for erfc, from the inside out.
   double fraction = size;

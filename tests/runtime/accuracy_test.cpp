@@ -31,13 +31,23 @@ double error_of(T found, Exact exact, Exact scale = 0) {
 template <class T>
 std::vector<T> edges() {
   using Limits = std::numeric_limits<T>;
-  std::vector<T> values = {0, Limits::denorm_min(), Limits::min(), 0.5, 1, 2, 3, Limits::max(), Limits::infinity(),
-                           Limits::quiet_NaN(), Limits::signaling_NaN()};
+  std::vector<T> values = {0,
+                           Limits::denorm_min(),
+                           Limits::min(),
+                           0.5,
+                           1,
+                           2,
+                           3,
+                           Limits::max(),
+                           Limits::infinity(),
+                           Limits::quiet_NaN(),
+                           Limits::signaling_NaN()};
   // Where exp overflows and underflows, and where sin and cos cancel most.
   for (const T centre : {std::log(Limits::max()), std::log(Limits::min()), std::log(Limits::denorm_min()), T{1}}) {
     values.insert(values.end(), {std::nextafter(centre, T{-1000}), centre, std::nextafter(centre, T{1000})});
   }
-  for (const int n : {1, 2, 3, 29, 161, 322, 4073, 4075, 1000000}) values.push_back(static_cast<T>(n * std::numbers::pi / 2));
+  for (const int n : {1, 2, 3, 29, 161, 322, 4073, 4075, 1000000})
+    values.push_back(static_cast<T>(n * std::numbers::pi / 2));
   for (size_t i = values.size(); i-- > 0;) values.push_back(-values[i]);
   return values;
 }
@@ -62,7 +72,8 @@ const Function kFunctions[] = {
     {"sigmoid_f32", logistic},
     {"softplus_f32", [](double x) { return x > 50 ? x : std::log1p(std::exp(x)); }},
     {"gelu_f32", [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }, true},
-    {"gelu_tanh_f32", [](double x) { return x * logistic(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)); }, true},
+    {"gelu_tanh_f32",
+     [](double x) { return x * logistic(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)); }, true},
 };
 
 TEST(Accuracy, Float32) {
@@ -73,10 +84,12 @@ TEST(Accuracy, Float32) {
     float worst_at = 0;
     std::vector<float> x = edges<float>();
     for (uint64_t bits = 0; bits >> 32 == 0; x.clear()) {
-      for (; bits >> 32 == 0 && x.size() < 4096; bits += stride) x.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+      for (; bits >> 32 == 0 && x.size() < 4096; bits += stride)
+        x.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
       const std::vector<float> y = apply<float>(function.slot, x);
       for (size_t i = 0; i < x.size(); ++i) {
-        const double error = error_of<float, double>(y[i], function.exact(x[i]), function.relative_to_input ? std::abs(x[i]) : 0);
+        const double error =
+            error_of<float, double>(y[i], function.exact(x[i]), function.relative_to_input ? std::abs(x[i]) : 0);
         if (error > worst) worst_at = x[i];
         worst = std::max(worst, error);
       }
@@ -93,7 +106,8 @@ std::vector<double> random_doubles(uint64_t seed, size_t count) {
   while (values.size() < count) {
     const uint64_t bits = random();
     const int exponent = static_cast<int>(random() % 16) - 68;
-    values.push_back(values.size() % 4 == 0 ? std::bit_cast<double>(bits) : std::ldexp(static_cast<int64_t>(bits), exponent));
+    values.push_back(values.size() % 4 == 0 ? std::bit_cast<double>(bits)
+                                            : std::ldexp(static_cast<int64_t>(bits), exponent));
   }
   return values;
 }

@@ -51,7 +51,8 @@ std::pair<Floats, Floats> roundings(const Format& format, bool saturate) {
   Floats inputs, expected;
   const float largest = format.value(format.end() - 1);
   const float beyond = saturate || format.specials == Specials::kNone ? largest
-                       : format.specials == Specials::kIeee ? kInfinity : kNaN;
+                       : format.specials == Specials::kIeee           ? kInfinity
+                                                                      : kNaN;
   const auto add = [&](float x, uint32_t code) {
     const float size = code < format.end() ? format.value(code) : beyond;
     const bool has_one_zero = format.specials == Specials::kNaNForNegativeZero;
@@ -81,7 +82,8 @@ void check_widening(const Format& format) {
   std::vector<Code> codes(2 * format.sign());
   std::iota(codes.begin(), codes.end(), 0);
   const Floats found = apply<float>("cast_" + format.name + "_f32", codes);
-  for (const Code code : codes) ASSERT_PRED2(identical<float>, found[code], format.value(code)) << format.name << " " << +code;
+  for (const Code code : codes)
+    ASSERT_PRED2(identical<float>, found[code], format.value(code)) << format.name << " " << +code;
 }
 
 template <class Code>
@@ -109,7 +111,8 @@ TEST(Cast, Float16InIntegerArithmetic) {
     ASSERT_PRED2(identical<float>, widen_f16(static_cast<uint16_t>(code)), kF16.value(code));
   }
   const auto [inputs, expected] = roundings(kF16, false);
-  for (size_t i = 0; i < inputs.size(); ++i) ASSERT_PRED2(identical<float>, kF16.value(narrow_f16(inputs[i])), expected[i]);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    ASSERT_PRED2(identical<float>, kF16.value(narrow_f16(inputs[i])), expected[i]);
 }
 
 TEST(Cast, Float8AndFloat4) {
@@ -128,7 +131,8 @@ TEST(Cast, PowersOfTwo) {
   for (uint8_t code = 0; code < 254; ++code) {
     const float power = std::ldexp(1.0f, code - 127);
     const auto next = static_cast<uint8_t>(code + 1);
-    const Floats x = {power, std::nextafter(power, kInfinity), std::nextafter(power * 1.5f, 0.0f), power * 1.5f, power * 2};
+    const Floats x = {power, std::nextafter(power, kInfinity), std::nextafter(power * 1.5f, 0.0f), power * 1.5f,
+                      power * 2};
     ASSERT_EQ(apply<float>("cast_e8m0_f32", Codes{code, next}), (Floats{power, power * 2}));
     ASSERT_EQ(narrow(x, 1, 1), (Codes{code, next, next, next, next}));
     ASSERT_EQ(narrow(x, 0, 0), (Codes{code, code, code, next, next}));

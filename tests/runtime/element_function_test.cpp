@@ -12,12 +12,31 @@ template <class T>
 std::vector<T> specials() {
   using Limits = std::numeric_limits<T>;
   if constexpr (std::is_floating_point_v<T>) {
-    std::vector<T> values = {0, Limits::denorm_min(), 0.5, 1, 2.5, Limits::max(), Limits::infinity(),
-                             Limits::quiet_NaN(), Limits::signaling_NaN()};
+    std::vector<T> values = {0,
+                             Limits::denorm_min(),
+                             0.5,
+                             1,
+                             2.5,
+                             Limits::max(),
+                             Limits::infinity(),
+                             Limits::quiet_NaN(),
+                             Limits::signaling_NaN()};
     for (size_t i = values.size(); i-- > 0;) values.push_back(-values[i]);
     return values;
   } else {
-    return {0, 1, 2, 7, 63, 64, T(-1), T(-2), T(-7), Limits::max(), Limits::max() / 2 + 1, Limits::min(), Limits::min() + 1};
+    return {0,
+            1,
+            2,
+            7,
+            63,
+            64,
+            T(-1),
+            T(-2),
+            T(-7),
+            Limits::max(),
+            Limits::max() / 2 + 1,
+            Limits::min(),
+            Limits::min() + 1};
   }
 }
 
@@ -56,8 +75,8 @@ template <class T>
 void check_order(const std::string& suffix) {
   check<uint8_t, T>("less_" + suffix, [](T a, T b) { return a < b; });
   check<uint8_t, T>("less_equal_" + suffix, [](T a, T b) { return a <= b; });
-  check<T, T>("max_" + suffix, [](T a, T b) { return b != b ? b : std::max(a, b); });
-  check<T, T>("min_" + suffix, [](T a, T b) { return b != b ? b : std::min(a, b); });
+  check<T, T>("max_" + suffix, [](T a, T b) { return std::isnan(b) ? b : std::max(a, b); });
+  check<T, T>("min_" + suffix, [](T a, T b) { return std::isnan(b) ? b : std::min(a, b); });
 }
 
 // `Exact` is wide enough for integers not to overflow.
@@ -107,7 +126,8 @@ TEST(ElementFunction, IntegersWrapAndNeverTrap) {
 
 TEST(ElementFunction, IntegerPowers) {
   using Integers = std::vector<int64_t>;
-  EXPECT_EQ(apply<int64_t>("pow_i64", Integers{3, -2, 0, 0, 2, 2, -1, -1, 1}, Integers{39, 63, 0, -1, 64, -1, -3, INT64_MIN, -5}),
+  EXPECT_EQ(apply<int64_t>("pow_i64", Integers{3, -2, 0, 0, 2, 2, -1, -1, 1},
+                           Integers{39, 63, 0, -1, 64, -1, -3, INT64_MIN, -5}),
             (Integers{4052555153018976267, INT64_MIN, 1, 0, 0, 0, -1, 1, 1}));
 }
 
@@ -126,8 +146,9 @@ TEST(ElementFunction, ActivationsKeepNaN) {
 
 // accuracy_test.cpp checks these functions' values. Here a value must not depend on its place or its neighbours.
 TEST(ElementFunction, LanesAreIndependent) {
-  for (const char* slot : {"exp_f32", "expm1_f32", "log_f32", "sin_f32", "cos_f32", "tanh_f32", "erf_f32", "sigmoid_f32",
-                           "swish_f32", "softplus_f32", "gelu_f32", "gelu_tanh_f32", "round_f16_f32", "round_bf16_f32"}) {
+  for (const char* slot :
+       {"exp_f32", "expm1_f32", "log_f32", "sin_f32", "cos_f32", "tanh_f32", "erf_f32", "sigmoid_f32", "swish_f32",
+        "softplus_f32", "gelu_f32", "gelu_tanh_f32", "round_f16_f32", "round_bf16_f32"}) {
     const Slot& function = element_slot(slot);
     const auto alone = [&](float x, float) {
       function.apply(&x, &x, nullptr, nullptr, 1, 1, 0);

@@ -36,7 +36,7 @@ std::vector<Result> apply(const std::string& name, const std::vector<A>& a, cons
 // Equal in every bit, or both NaN.
 template <class T>
 bool identical(T a, T b) {
-  return std::memcmp(&a, &b, sizeof a) == 0 || (a != a && b != b);
+  return std::memcmp(&a, &b, sizeof a) == 0 || (std::isnan(a) && std::isnan(b));
 }
 
 }  // namespace mote::testing
