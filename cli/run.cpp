@@ -8,6 +8,7 @@
 #include "cli/files.h"
 #include "cli/model.h"
 #include "cli/text.h"
+#include "cli/trace.h"
 
 namespace mote::cli {
 namespace {
@@ -95,7 +96,8 @@ int run(const Arguments& arguments) {
   for (const Value& value : inputs.values()) parts.push_back(to_parts(value, ports[parts.size()]));
   for (const std::string& note : notes) print_note(note);
 
-  const std::vector<Parts> results = session->run(parts);
+  const std::vector<Parts> results =
+      arguments.has("--trace-nonfinite") ? run_traced(*session, parts) : session->run(parts);
   const std::vector<Port> outputs = output_ports(session->model());
   NamedArrays arrays;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -110,7 +112,8 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  const OptionList own = {{"--output", "DIR", "write each output there as NAME.npy"}};
+  const OptionList own = {{"--output", "DIR", "write each output there as NAME.npy"},
+                          {"--trace-nonfinite", nullptr, "name the first node that makes a NaN or an infinity"}};
   return {"run", "MODEL NAME=FILE.npy... [options]", "Runs a model on NumPy (.npy, .npz) or TensorProto (.pb) files",
           own + conversion_option_list() + runtime_option_list(), run};
 }

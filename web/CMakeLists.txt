@@ -10,7 +10,7 @@ file(GLOB tools CONFIGURE_DEPENDS tools/*.mjs)
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/finished")
 
 set(api load add_memory memory_used input_port output_port input_dim_name output_dim_name metadata set_input step cancel
-    get_output feed_back)
+    get_output feed_back trace)
 list(TRANSFORM api PREPEND --export=mote_)
 # web/src/instance.js knows these two sizes. With the stack first, an overflow traps.
 set(layout --import-memory --stack-first -z stack-size=262144 --initial-memory=524288)

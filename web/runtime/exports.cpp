@@ -1,5 +1,6 @@
 // The wasm runtime exports <mote/mote.h> as it is. This file pins what web/src/instance.js assumes about it.
 #include "mote/mote.h"
+#include "mote/trace.h"
 
 static_assert(sizeof(mote_error) <= 320 && offsetof(mote_error, message) == 4);
 static_assert(sizeof(mote_options) >= 28 && offsetof(mote_options, deterministic) == 4 &&
@@ -11,6 +12,9 @@ static_assert(offsetof(mote_port, type) == 4 && offsetof(mote_port, rank) == 8 &
               offsetof(mote_port, zero_point) == 36);
 static_assert(offsetof(mote_tensor, bytes) == 4 && offsetof(mote_tensor, type) == 8 &&
               offsetof(mote_tensor, rank) == 12 && offsetof(mote_tensor, dims) == 16);
+static_assert(offsetof(mote_nonfinite, operands) == 8 && offsetof(mote_nonfinite, operand_count) == 40 &&
+              offsetof(mote_nonfinite, rank) == 44 && offsetof(mote_nonfinite, index) == 48 &&
+              offsetof(mote_nonfinite, node) == 80 && offsetof(mote_nonfinite, op) == 84);
 
 namespace {
 

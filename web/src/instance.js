@@ -239,6 +239,27 @@ export class Instance {
     return !status;
   }
 
+  /** Runs the model, and tells which node first made a NaN or an infinity. */
+  trace() {
+    const { mote_trace } = this.#exports;
+    if (!mote_trace) throw moteError('MISSING_KERNEL', 'a trimmed runtime cannot trace');
+    let status, value;
+    do {
+      status = mote_trace(this.#model, RECORD, ERROR);
+      [value] = new Float64Array(this.buffer, RECORD, 1);
+      // A NaN may well be why a later node failed, so a finding comes before an error.
+    } while (value === 0 && this.#mustRepeat(status));
+    if (value === 0) return null;
+    const words = this.#words.subarray(RECORD / 4);
+    return {
+      node: textAt(this.#bytes, words[20]),
+      op: textAt(this.#bytes, words[21]),
+      index: [...words.subarray(12, 12 + words[11])],
+      value,
+      operands: [...new Float64Array(this.buffer, RECORD + 8, words[10])],
+    };
+  }
+
   cancel() {
     this.#exports.mote_cancel(this.#model);
   }

@@ -111,6 +111,11 @@ function runWhole(session, instance, inputs, options) {
 export const modelOf = (guard) => ({
   ...guard.facts,
   run: (inputs = {}, options) => guard.use(runWhole, inputs, options),
+  trace: (inputs = {}) =>
+    guard.use((session, instance) => {
+      session.feed(inputs);
+      return instance.trace();
+    }),
   view(name, dims) {
     const current = () => guard.use((session) => session.view(name, dims));
     const { type, dims: shape } = current();

@@ -104,6 +104,19 @@ export interface RunOptions {
   views?: boolean;
 }
 
+/** Where a NaN or an infinity was made. */
+export interface NonFinite {
+  /** The ONNX node's name and operator; empty where the model has none. */
+  node: string;
+  op: string;
+  /** The element's place in the node's output. */
+  index: number[];
+  value: number;
+  /** For an elementwise node, the values that the element came from. For any other, the element of greatest magnitude
+   * in each float input. */
+  operands: number[];
+}
+
 export interface Model {
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
@@ -113,6 +126,9 @@ export interface Model {
   readonly threads: number;
   /** Runs the model. For one whose outputs are not all tensors, write `run<Value>(...)`. */
   run<Output extends Value = Tensor>(inputs?: Inputs, options?: RunOptions): Record<string, Output>;
+  /** Runs the model slowly, and gives the first node that turned finite values into a NaN or an infinity; failing that,
+   * the first that turned an infinity into a NaN; or null. `state` does not advance. */
+  trace(inputs?: Inputs): NonFinite | null;
   /** An input's place in the model's own memory. Fill its `data` and pass it to `run`, which then copies nothing. */
   view(name: string, dims?: readonly number[]): Readonly<Tensor>;
   /** Clears what `state` keeps. */

@@ -42,7 +42,7 @@ struct Layout {
         widest = max(widest, size_of(step.inputs[at]->type));
       }
     }
-    chunk = min<size_t>(round_up<size_t>(step.out().count(), 16), step.settings->frugal ? 32 : 512);
+    chunk = min<size_t>(round_up<size_t>(step.out().count(), 16), step.settings->frugal ? 32 : kLongestChunk);
   }
 
   size_t register_bytes() const { return chunk * widest; }

@@ -14,6 +14,8 @@ namespace mote {
 
 inline constexpr int kMaxProgramInputs = 15;
 inline constexpr int kMaxRegisters = 32;
+// The most elements that an instruction is given at once.
+inline constexpr size_t kLongestChunk = 512;
 
 // Checks the program for a register 0 of this type and shape, sets output 0 and reserves scratch. The program may be
 // empty. Its inputs must broadcast to `shape`.
