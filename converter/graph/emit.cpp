@@ -120,6 +120,7 @@ Values emit(Node node, const std::vector<ResultType>& results) {
     if (input) ++input->uses;
   }
   storage.current->nodes.push_back(&added);
+  storage.block_of[&added] = storage.current;
   return added.outputs;
 }
 

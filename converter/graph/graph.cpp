@@ -108,6 +108,7 @@ bool rewrite_block(Graph& graph, Block& block, const std::function<Values(Node&)
       }
       if (replacements.empty()) {
         block.nodes.push_back(node);
+        graph.storage().block_of[node] = &block;
       } else {
         replace(*node, replacements);
         changed = true;

@@ -19,6 +19,8 @@ struct Graph::Storage {
   std::deque<Node> nodes;
   Symbols symbols;
   Block* current = nullptr;
+  // Where each node was last placed. It is exact during a rewrite.
+  std::unordered_map<const Node*, const Block*> block_of;
   // Short constants by content, so that equal nodes have equal inputs.
   std::unordered_map<std::string, Value> short_constants;
   std::unordered_map<std::string, Node*> earlier_nodes;

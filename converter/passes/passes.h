@@ -10,9 +10,18 @@ namespace mote::convert {
 void simplify_graph(Graph& graph);
 void choose_kernels(Graph& graph);
 
+void sink_transposes(Graph& graph);
+void recognise_patterns(Graph& graph);
+void fold_affine(Graph& graph);
+void simplify_lookups(Graph& graph);
+
 void pack_small_weights(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_clamps(Graph& graph);
+void build_in_scalars(Graph& graph);
+void absorb_casts(Graph& graph);
+void fuse_chains(Graph& graph);
+void fuse_epilogues(Graph& graph);
 void use_fast_convolutions(Graph& graph);
 void absorb_matmul_transposes(Graph& graph);
 

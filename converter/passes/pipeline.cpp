@@ -12,7 +12,12 @@ struct Pass {
   void (*run)(Graph&);
 };
 
-const std::vector<Pass> kSimplifying = {};
+const std::vector<Pass> kSimplifying = {
+    {"layout", sink_transposes},
+    {"patterns", recognise_patterns},
+    {"affine", fold_affine},
+    {"lookups", simplify_lookups},
+};
 
 const std::vector<Pass> kChoosingKernels = {
     {"small-weights", pack_small_weights},
@@ -20,6 +25,10 @@ const std::vector<Pass> kChoosingKernels = {
     {"clamps", fuse_clamps},
     {"fast-convolutions", use_fast_convolutions},
     {"matmul-transposes", absorb_matmul_transposes},
+    {"scalars", build_in_scalars},
+    {"casts", absorb_casts},
+    {"chains", fuse_chains},
+    {"epilogues", fuse_epilogues},
 };
 
 void run_passes(const std::vector<Pass>& passes, Graph& graph) {

@@ -111,7 +111,7 @@ class Loader {
     // FlatBuffers does not align an empty vector.
     tensor.data = source.data()->size() == 0 ? static_cast<void*>(model_) : const_cast<uint8_t*>(source.data()->data());
     return Shape(tensor).fits(tensor.type) && tensor.bytes() == source.data()->size() &&
-           is_aligned(tensor.data, size_of(tensor.type));
+           (tensor.bytes() == 0 || is_aligned(tensor.data, size_of(tensor.type)));
   }
 
   bool load_tensors() {

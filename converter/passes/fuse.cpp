@@ -1,0 +1,175 @@
+// Joins elementwise nodes into programs, and puts those behind the kernels that feed them. Every operation still
+// rounds as it did alone.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "converter/ops/chain.h"
+#include "converter/ops/elementwise.h"
+#include "converter/ops/movement.h"
+#include "converter/ops/sizes.h"
+#include "converter/passes/expression.h"
+#include "converter/passes/matching.h"
+#include "converter/passes/passes.h"
+#include "runtime/core/step.h"
+
+namespace mote::convert {
+namespace {
+
+// Smaller constants are widened once, at load.
+constexpr Dim kFewestElementsKeptNarrow = 4096;
+
+ResultType type_of(Value value) { return {value.type(), value->dims, value->ranked}; }
+
+Values emit_expression(const Node& node, const Expression& expression) {
+  Node fused = node;
+  fused.inputs = {expression.inputs()[0]};
+  expression.install(fused, fused.inputs[0]);
+  return emit(std::move(fused), {type_of(node.outputs[0])});
+}
+
+// Arithmetic with a float32 scalar becomes an operation with its number built in, which needs no register.
+Values use_immediates(Node& node) {
+  const std::string_view function = function_of(node);
+  const std::optional<WithScalar> with = function.empty() ? std::nullopt : match_with_scalar(node.outputs[0], function);
+  if (!with || !std::isfinite(with->number)) return {};
+  const auto [x, number, number_is_first] = *with;
+  int exponent = 0;
+  const bool is_power_of_two = std::abs(std::frexp(number, &exponent)) == 0.5F && std::abs(exponent) < 100;
+  if (function == "mul") return {affine(x, number, -0.0)};
+  if (function == "add") return {affine(x, 1, number)};
+  if (function == "sub") return {number_is_first ? affine(x, -1, number) : affine(x, 1, -number)};
+  if (function == "div" && !number_is_first && is_power_of_two) return {affine(x, 1 / number, -0.0)};
+  return {};
+}
+
+bool is_widening(Value value) {
+  const Node* cast = value ? produced_by(value, "cast") : nullptr;
+  if (cast == nullptr || value.type() != Type::kFloat32 || !is_half(cast->inputs[0].type())) return false;
+  return !value.is_static() || dim_product(value->dims) >= kFewestElementsKeptNarrow;
+}
+
+// Each reader widens a half tensor for itself, so that only the narrow one is stored.
+Values absorb_widening(Node& node) {
+  if (node.is(kElementwise)) {
+    if (std::none_of(node.inputs.begin(), node.inputs.end(), is_widening)) return {};
+    Expression expression(node);
+    for (const Value input : expression.inputs()) {
+      if (is_widening(input)) expression.compute_inline(input);
+    }
+    return emit_expression(node, expression);
+  }
+  if (!node.primitive->widens_input || !node.widen.empty() || !is_widening(node.inputs[0])) return {};
+  Node reader = node;
+  reader.widen = node.inputs[0]->producer->program[0].slot;
+  reader.inputs[0] = node.inputs[0]->producer->inputs[0];
+  std::vector<ResultType> results;
+  for (const Value output : node.outputs) results.push_back(type_of(output));
+  return emit(std::move(reader), results);
+}
+
+// Whether computing `input` inside `result` would certainly repeat work.
+bool is_broadcast(Value input, Value result) {
+  if (!input->ranked || !result->ranked) return false;
+  for (int64_t axis = -result.rank(); axis < 0; ++axis) {
+    if (result.dim(axis) != 1 && (axis < -input.rank() || input.dim(axis) == 1)) return true;
+  }
+  return false;
+}
+
+Values fuse_chain(Node& node) {
+  if (!node.is(kElementwise)) return {};
+  const Value result = node.outputs[0];
+  Expression expression(node);
+  // How often the nodes joined so far read each value. A producer can join once they are its only readers.
+  std::map<const ValueData*, uint32_t> reads;
+  const auto count_reads = [&](const Node& joined) {
+    for (const Value input : joined.inputs) ++reads[input.operator->()];
+  };
+  count_reads(node);
+  bool changed = false;
+  for (bool grew = true; grew; changed |= grew) {
+    grew = false;
+    for (const Value input : expression.inputs()) {
+      const Node* producer = produced_by(input, kElementwise);
+      if (producer == nullptr || reads[input.operator->()] != input->uses || !in_current_block(*producer) ||
+          input.is_static() != result.is_static() || is_broadcast(input, result)) {
+        continue;
+      }
+      Expression larger = expression;
+      larger.compute_inline(input);
+      if (!larger.fits()) continue;
+      expression = larger;
+      count_reads(*producer);
+      grew = true;
+    }
+  }
+  return changed ? emit_expression(node, expression) : Values{};
+}
+
+// A program on a view runs on what was viewed instead, where it can join that tensor's kernel.
+Values hoist_above_view(Node& node) {
+  if (!node.is(kElementwise)) return {};
+  const Value result = node.outputs[0];
+  const auto viewed = std::find_if(node.inputs.begin(), node.inputs.end(), [&](Value input) {
+    return produced_by(input, kView) != nullptr && input->uses == 1 && same_dims(input, result);
+  });
+  if (viewed == node.inputs.end()) return {};
+  const Node& view = *(*viewed)->producer;
+  const Value source = view.inputs[0];
+  if (source->producer == nullptr || !source->producer->primitive->takes_epilogue || source->uses != 1 ||
+      !in_current_block(*source->producer) || !source->ranked || source.rank() == 0 ||
+      source.type() != viewed->type()) {
+    return {};
+  }
+  Values inputs;
+  for (const Value input : node.inputs) {
+    const bool is_along_channels =
+        is_per_channel(input, result) && (input.rank() == 0 || input.dim(-1) == 1 || input.dim(-1) == source.dim(-1));
+    if (input != *viewed && !is_along_channels && !same_dims(input, result)) return {};
+    inputs.push_back(input == *viewed    ? source
+                     : is_along_channels ? reshape(input, {-1})
+                                         : view_as(input, source.dims()));
+    if (!inputs.back()) return {};
+  }
+  Node hoisted = node;
+  hoisted.source_axes.clear();
+  Node same_view = view;
+  same_view.inputs[0] = emit_like(hoisted, inputs, source.dims());
+  return emit(std::move(same_view), {type_of(result)});
+}
+
+Values fuse_epilogue(Node& node) {
+  if (!node.is(kElementwise)) return {};
+  const Value result = node.outputs[0];
+  for (const Value input : node.inputs) {
+    const Node* producer = input->producer;
+    if (producer == nullptr || !producer->primitive->takes_epilogue || !producer->program.empty() ||
+        producer->outputs.size() != 1 || input->uses != std::count(node.inputs.begin(), node.inputs.end(), input) ||
+        !same_dims(input, result) || !in_current_block(*producer) || input.is_static() != result.is_static() ||
+        producer->inputs.size() + node.inputs.size() > kMaxOperands) {
+      continue;
+    }
+    Node fused = *producer;
+    Expression(node).install(fused, input);
+    if (fused.source_axes.empty()) fused.source_axes = node.source_axes;
+    Graph::active().origin = producer->origin;
+    return emit(std::move(fused), {type_of(result)});
+  }
+  return {};
+}
+
+}  // namespace
+
+void absorb_casts(Graph& graph) { graph.rewrite(absorb_widening); }
+
+void fuse_chains(Graph& graph) {
+  graph.rewrite(fuse_chain);
+  if (graph.rewrite(hoist_above_view)) graph.rewrite(fuse_chain);
+}
+
+void build_in_scalars(Graph& graph) { graph.rewrite(use_immediates); }
+
+void fuse_epilogues(Graph& graph) { graph.rewrite(fuse_epilogue); }
+
+}  // namespace mote::convert
