@@ -36,36 +36,52 @@ bool prepare(Step& step) {
   return TileResults::reserve(step, out.count(out.rank - 2, out.rank));
 }
 
-// Adds up one output row, in order of taps.
+// Adds `count` runs of `length` floats.
+MOTE_NOINLINE void add_runs(const float* from, size_t from_step, float* to, size_t to_step, size_t count,
+                            size_t length) {
+  for (; count > 0; --count, from += from_step, to += to_step) {
+    size_t at = 0;
+    for (; at + kLanes <= length; at += kLanes) store(to + at, load(to + at) + load(from + at));
+    if (at < length) to[at] += from[at];
+    if (at + 1 < length) to[at + 1] += from[at + 1];
+    if (at + 2 < length) to[at + 2] += from[at + 2];
+  }
+}
+
+// Adds up one output row.
 struct RowSum {
   // `place` and `tap` number the window and its tap over the axes before `index`.
   void add(uint32_t index, size_t place, size_t tap) const {
     const fb::WindowAxis& axis = *axes[index];
     const int64_t places = columns.dims[1 + index];
+    const int64_t stride = axis.stride();
     // Clamping keeps the arithmetic below from overflowing.
     const int64_t crop = min<int64_t>(max<int64_t>(crops[index], INT32_MIN), INT32_MAX);
-    for (int32_t k = 0; k < axis.kernel(); ++k) {
+    const bool is_last = index + 1 == axes.size();
+    // Taps that are side by side in both tensors, and never cropped, are added as one.
+    const bool whole = crop <= 0 && (places - 1) * stride + axis.kernel() - crop <= width;
+    const int32_t joined = is_last && whole && groups == 1 && axis.dilation() == 1 ? axis.kernel() : 1;
+    for (int32_t k = 0; k < axis.kernel(); k += joined) {
       const int64_t start = int64_t{k} * axis.dilation() - crop;
-      if (index + 1 < axes.size()) {
-        const int64_t distance = position[index] - start;
-        if (distance < 0 || distance % axis.stride() != 0 || distance / axis.stride() >= places) continue;
-        add(index + 1, place * places + distance / axis.stride(), tap * axis.kernel() + k);
-        continue;
-      }
-      for (int64_t i = 0, x = start; i < places && x < width; ++i, x += axis.stride()) {
-        if (x >= 0) add_pixel(place * places + i, tap * axis.kernel() + k, static_cast<size_t>(x));
+      if (is_last) {
+        const int64_t first = start < 0 ? ceil_div(-start, stride) : 0;
+        const int64_t end = start < width ? min(places, ceil_div(width - start, stride)) : 0;
+        if (first >= end) continue;
+        add_places(place * places + first, end - first, tap * axis.kernel() + k, joined, start + first * stride,
+                   stride);
+      } else if (const int64_t distance = position[index] - start;
+                 distance >= 0 && distance % stride == 0 && distance / stride < places) {
+        add(index + 1, place * places + distance / stride, tap * axis.kernel() + k);
       }
     }
   }
 
-  void add_pixel(size_t place, size_t tap, size_t x) const {
+  void add_places(size_t first, size_t count, size_t tap, size_t taps, size_t x, size_t stride) const {
     const size_t length = columns.dim_from_end(0);
+    const size_t channels = groups * group_channels;
     for (size_t group = 0; group < groups; ++group) {
-      const float* from = columns.as<float>() + place * length + group * (length / groups) + tap * group_channels;
-      float* to = row + (x * groups + group) * group_channels;
-      size_t c = 0;
-      for (; c + kLanes <= group_channels; c += kLanes) store(to + c, load(to + c) + load(from + c));
-      for (; c < group_channels; ++c) to[c] += from[c];
+      add_runs(columns.as<float>() + first * length + group * (length / groups) + tap * group_channels, length,
+               row + x * channels + group * group_channels, stride * channels, count, taps * group_channels);
     }
   }
 

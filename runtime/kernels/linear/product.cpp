@@ -14,50 +14,67 @@ MOTE_NOINLINE void accumulate_float_row(const float* row, size_t count, const fl
   });
 }
 
+// Some rows' worth of one panel's results, for where the tile overhangs the output.
+MOTE_NOINLINE void copy_corner(const float* tile, float* out, size_t stride, size_t height, size_t width) {
+  for (; height > 0; --height, tile += kPanelWidth, out += stride) {
+    size_t j = 0;
+    for (; j + kLanes <= width; j += kLanes) store(out + j, load(tile + j));
+    for (; j < width; ++j) out[j] = tile[j];
+  }
+}
+
 }  // namespace
 
+// V8 does all of a basic block's loads before its arithmetic, so the inner loop's six loads and eight sums are as many
+// as x86 holds: unrolled, it spills.
 MOTE_NOINLINE void multiply_panel(const Product& product, const float* panel, const float* bias, float* out,
                                   size_t width) {
   float start[kPanelWidth] = {};
-  for (size_t j = 0; bias != nullptr && j < width; ++j) start[j] = bias[j];
-  for (size_t row = 0; row < product.row_count; row += kTileRows) {
+  if (bias != nullptr && width < kPanelWidth) copy_corner(bias, start, 0, 1, width);
+  if (bias == nullptr || width < kPanelWidth) bias = start;
+  const size_t length = product.segment_length;
+  const float* const panel_end = panel + product.depth() * kPanelWidth;
+  const size_t out_stride = product.out_stride;
+  const float* const* rows = product.rows;
+  for (auto left = static_cast<ptrdiff_t>(product.row_count); left > 0; left -= kTileRows) {
     F32x4 sum[kTileRows][2];
 #pragma GCC unroll 4
     for (auto& pair : sum) {
-      pair[0] = load(start);
-      pair[1] = load(start + kLanes);
+      pair[0] = load(bias);
+      pair[1] = load(bias + kLanes);
     }
-    const float* weights = panel;
-    const float* const* rows = product.rows + row;
-    for (size_t segment = 0; segment < product.segment_count; ++segment) {
-      const size_t end = product.segments[segment] + product.segment_length;
-      for (size_t k = product.segments[segment]; k != end; ++k, weights += kPanelWidth) {
-        const F32x4 left = load(weights);
-        const F32x4 right = load(weights + kLanes);
+    const uint32_t* segment = product.segments;
+    for (const float* weights = panel; weights != panel_end; ++segment) {
+      const float* from[kTileRows];
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kTileRows; ++i) from[i] = rows[i] + *segment;
+      const float* const end = weights + length * kPanelWidth;
+      do {
+        const F32x4 first = load(weights);
+        const F32x4 second = load(weights + kLanes);
+        weights += kPanelWidth;
 #pragma GCC unroll 4
         for (size_t i = 0; i < kTileRows; ++i) {
-          const F32x4 a = splat(rows[i][k]);
-          sum[i][0] = multiply_add(a, left, sum[i][0]);
-          sum[i][1] = multiply_add(a, right, sum[i][1]);
+          const F32x4 a = splat(*from[i]++);
+          sum[i][0] = multiply_add(a, first, sum[i][0]);
+          sum[i][1] = multiply_add(a, second, sum[i][1]);
         }
-      }
+      } while (weights != end);
     }
-    const size_t height = min(kTileRows, product.row_count - row);
-    const bool whole = height == kTileRows && width == kPanelWidth;
-    float partial[kTileRows * kPanelWidth];
-    float* to = whole ? out + row * product.out_stride : partial;
-    const size_t stride = whole ? product.out_stride : kPanelWidth;
+    const bool whole = left >= static_cast<ptrdiff_t>(kTileRows) && width == kPanelWidth;
+    float corner[kTileRows * kPanelWidth];
+    float* to = whole ? out : corner;
+    const size_t stride = whole ? out_stride : kPanelWidth;
     const F32x4 low = splat(product.low);
     const F32x4 high = splat(product.high);
 #pragma GCC unroll 4
-    for (size_t i = 0; i < kTileRows; ++i) {
-      store(to + i * stride, at_most(at_least(sum[i][0], low), high));
-      store(to + i * stride + kLanes, at_most(at_least(sum[i][1], low), high));
+    for (size_t i = 0; i < kTileRows; ++i, to += stride) {
+      store(to, at_most(at_least(sum[i][0], low), high));
+      store(to + kLanes, at_most(at_least(sum[i][1], low), high));
     }
-    if (whole) continue;
-    for (size_t j = 0; j < width; ++j) {
-      for (size_t i = 0; i < height; ++i) out[(row + i) * product.out_stride + j] = partial[i * kPanelWidth + j];
-    }
+    if (!whole) copy_corner(corner, out, out_stride, min<size_t>(left, kTileRows), width);
+    out += kTileRows * out_stride;
+    rows += kTileRows;
   }
 }
 
