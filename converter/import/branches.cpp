@@ -1,15 +1,20 @@
 // If. Lowerings need to know ranks, and exporters write Ifs whose branches differ in rank, such as "squeeze this axis
 // if it has length 1". Then the rest of the graph is lowered once for each branch, and usually only one is valid.
+// A Squeeze without axes makes the same choice for each dynamic dimension.
+#include <algorithm>
+
 #include "converter/import/scope.h"
 #include "converter/ops/container.h"
 #include "converter/ops/control.h"
 #include "converter/ops/elementwise.h"
+#include "converter/ops/movement.h"
 
 namespace mote::convert {
 namespace {
 
 // Beyond this, results that differ in rank are left without one.
 constexpr size_t kMostForks = 64;
+constexpr int kMostSqueezeChoices = 3;
 
 struct Branch {
   Block block;
@@ -104,6 +109,37 @@ std::optional<Items> Scope::lower_if(const Context& context, Rest rest) {
   };
   Branch whole_if_true = with_rest(if_true);
   return join(condition, std::move(whole_if_true), with_rest(if_false));
+}
+
+bool Scope::should_fork_on_squeeze(const Context& context, Rest rest) {
+  if (context.node.op != "Squeeze" || context.has(1) || !context.integers("axes").empty()) return false;
+  const Item& x = context.item(0);
+  if (rest.nodes.empty() || !x.containers.empty() || !x.parts[0]->ranked) return false;
+  const Dims& dims = x.parts[0].dims();
+  const auto dynamic = std::count_if(dims.begin(), dims.end(), [](Dim dim) { return !is_known(dim); });
+  if (dynamic == 0 || dynamic > kMostSqueezeChoices) return false;
+  importer_.forks += (size_t{1} << dynamic) - 1;
+  return importer_.forks <= kMostForks;
+}
+
+Items Scope::fork_on_squeeze(const OnnxNode& node, Item x, int64_t axes, Rest rest) {
+  if (axes == 0) {
+    Scope scope = inner();
+    scope.bind(node, {x});
+    return scope.lower_rest(rest);
+  }
+  const int64_t axis = axes - 1;
+  const Value tensor = x.parts[0];
+  const auto kept = [&] { return fork_on_squeeze(node, x, axis, rest); };
+  const auto dropped = [&] {
+    Item squeezed = x;
+    squeezed.parts[0] = squeeze(tensor, {axis});
+    return fork_on_squeeze(node, squeezed, axis, rest);
+  };
+  if (is_known(tensor.dim(axis))) return tensor.dim(axis) == 1 ? dropped() : kept();
+  const Value is_one = equal(size_along(tensor, axis), 1);
+  Branch if_one = try_branch(dropped);
+  return join(is_one, std::move(if_one), try_branch(kept));
 }
 
 }  // namespace mote::convert

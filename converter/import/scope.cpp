@@ -152,6 +152,9 @@ std::optional<Items> Scope::lower_node(const OnnxNode& node, Rest rest) {
   }
   Context context(node, importer_.catalog.opset_of(node, *opsets_), std::move(inputs), *this);
   if (entry->lower == nullptr) return lower_if(context, rest);
+  if (should_fork_on_squeeze(context, rest)) {
+    return fork_on_squeeze(node, context.inputs[0], context.inputs[0].parts[0].rank(), rest);
+  }
   bind(node, lower_operator(*entry, context));
   return std::nullopt;
 }

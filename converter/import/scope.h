@@ -45,6 +45,9 @@ class Scope {
   // Returns the graph's outputs if it has had to lower the rest of the graph too.
   std::optional<Items> lower_node(const OnnxNode& node, Rest rest);
   std::optional<Items> lower_if(const Context& context, Rest rest);
+  // For a Squeeze that leaves it to the run which axes of x go. Those from `axes` on are settled.
+  Items fork_on_squeeze(const OnnxNode& node, Item x, int64_t axes, Rest rest);
+  bool should_fork_on_squeeze(const Context& context, Rest rest);
   Items call(const OnnxFunction& function, const OnnxNode& node, const Items& arguments);
 
   Importer& importer_;

@@ -1,6 +1,8 @@
 // Reductions, global pools, softmax and running totals.
 #include "converter/ops/reduction.h"
 
+#include <limits>
+
 #include "converter/import/context.h"
 #include "converter/ops/axes.h"
 #include "converter/ops/elementwise.h"
@@ -123,8 +125,12 @@ Results lower_arg_extreme(Context& c) {
 }
 
 Value hardmax(Value x, int64_t axis) {
-  if (x.dim(axis) == 0) return x;
-  return cast(equal(positions_along(x, axis), arg_extreme(x, axis, true)), x.type());
+  // An axis that may be empty gets a last element that never wins over another.
+  Ints amounts(2 * x.rank(), 0);
+  amounts[x.rank() + axis] = x.dim(axis) > 0 ? 0 : 1;
+  const Value lowest = scalar(x.type(), -std::numeric_limits<double>::infinity());
+  const Value winner = arg_extreme(pad(x, constant(amounts), PadMode::kConstant, lowest), axis, true);
+  return cast(equal(positions_along(x, axis), winner), x.type());
 }
 
 // Before opset 13, these work on all the axes from `axis` on as one.

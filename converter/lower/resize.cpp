@@ -17,7 +17,7 @@
 namespace mote::convert {
 namespace {
 
-enum class Rounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil };
+enum class Rounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil, kCeilWhenShrinking };
 enum class Mapping : uint8_t {
   kHalfPixel,
   kHalfPixelSymmetric,
@@ -32,7 +32,7 @@ enum class Mapping : uint8_t {
 struct Method {
   Filter filter = Filter::kNearest;
   Mapping mapping = Mapping::kAsymmetric;
-  Rounding rounding = Rounding::kFloor;
+  Rounding rounding = Rounding::kCeilWhenShrinking;
   bool antialias = false;
   bool exclude_outside = false;
   double cubic_a = 0;
@@ -129,7 +129,10 @@ Value source_coordinates(const Stretch& s, Mapping mapping, Type type) {
 
 Value clamp_to_axis(Value indices, Value length) { return maximum(minimum(indices, length - 1), 0); }
 
-Value nearest_indices(Value coordinates, Rounding rounding) {
+Value nearest_indices(Value coordinates, const Stretch& s, Rounding rounding) {
+  if (rounding == Rounding::kCeilWhenShrinking) {
+    return cast(where(less(s.numerator, s.denominator), ceil(coordinates), floor(coordinates)), Type::kInt64);
+  }
   const Value whole = rounding == Rounding::kHalfDown ? ceil(coordinates - 0.5)
                       : rounding == Rounding::kHalfUp ? floor(coordinates + 0.5)
                       : rounding == Rounding::kFloor  ? floor(coordinates)
@@ -164,7 +167,7 @@ Value resize_axis(Value x, const Stretch& s, const Method& method) {
   const Type type = method.filter == Filter::kNearest ? s.numerator.type() : Type::kFloat64;
   const Value coordinates = source_coordinates(s, method.mapping, type);
   if (method.filter != Filter::kNearest) return interpolate(x, s, coordinates, method);
-  return gather(x, clamp_to_axis(nearest_indices(coordinates, method.rounding), s.from), s.axis);
+  return gather(x, clamp_to_axis(nearest_indices(coordinates, s, method.rounding), s.from), s.axis);
 }
 
 Value extrapolate(Value y, const std::vector<Stretch>& stretches, const Method& method) {
@@ -178,7 +181,8 @@ Value extrapolate(Value y, const std::vector<Stretch>& stretches, const Method& 
 
 bool only_repeats(Value x, const std::vector<Stretch>& stretches, const Method& method) {
   const bool to_centres = method.mapping <= Mapping::kPytorchHalfPixel && method.rounding <= Rounding::kHalfUp;
-  const bool to_corners = method.mapping == Mapping::kAsymmetric && method.rounding == Rounding::kFloor;
+  const bool to_corners = method.mapping == Mapping::kAsymmetric &&
+                          (method.rounding == Rounding::kFloor || method.rounding == Rounding::kCeilWhenShrinking);
   return method.filter == Filter::kNearest && (to_centres || to_corners) &&
          x.dims().size() + stretches.size() <= kMaxRank &&
          std::all_of(stretches.begin(), stretches.end(), [](const Stretch& s) { return s.whole_scale > 0; });

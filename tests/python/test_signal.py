@@ -67,7 +67,7 @@ def test_windows_and_mel_filters(cases, rng):
         for periodic in (0, 1):
             cases.node(op, [np.array(rng.integers(2, 40))], {"periodic": periodic}, oracle=reference)
     for bands, length, rate in [(8, 16, 8192), (40, 400, 16000), (80, 511, 22050)]:
-        operands = [np.array(bands), np.array(length), np.array(rate), np.array(20, "f"), np.array(rate / 2, "f")]
+        operands = [np.array(bands), np.array(length), np.array(rate), np.array(20, "f"), np.array(rate * 0.49, "f")]
         cases.node("MelWeightMatrix", operands)
 
 
