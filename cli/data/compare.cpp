@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <utility>
 
 #include "cli/command.h"
@@ -74,6 +75,34 @@ std::optional<std::string> compare_tensors(const Array& found, const Array& expe
   return compare_elements(found.to_ints(), expected.to_ints(), dims, agree);
 }
 
+Array reordered(Array vector, const std::vector<size_t>& order) {
+  if (vector.count() != order.size()) return vector;
+  const Array given = vector;
+  const size_t width = size_of(vector.type);
+  convert::Bytes bytes(order.size() * width);
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (vector.type == Type::kString) {
+      vector.strings[i] = given.strings[order[i]];
+    } else {
+      std::copy_n(given.bytes->data() + order[i] * width, width, bytes.data() + i * width);
+    }
+  }
+  vector.bytes = std::make_shared<convert::Bytes>(std::move(bytes));
+  return vector;
+}
+
+// A map's keys and values. The order in which it lists them means nothing.
+std::pair<Array, Array> in_key_order(const Value& map) {
+  const Array& keys = map.tensor;
+  const convert::Ints numbers = convert::is_integer(keys.type) ? keys.to_ints() : convert::Ints(keys.count());
+  std::vector<size_t> order(keys.count());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+    return keys.type == Type::kString ? keys.strings[a] < keys.strings[b] : numbers[a] < numbers[b];
+  });
+  return {reordered(keys, order), reordered(map.items[0].tensor, order)};
+}
+
 }  // namespace
 
 std::optional<std::string> find_difference(const Value& found, const Value& expected, const Tolerance& tolerance) {
@@ -84,7 +113,10 @@ std::optional<std::string> find_difference(const Value& found, const Value& expe
     return text_of("has ", found.items.size(), " elements, expected ", expected.items.size());
   }
   if (expected.container == Container::kMap) {
-    if (const auto keys = compare_tensors(found.tensor, expected.tensor, {.exact = true})) return "keys " + *keys;
+    const auto [found_keys, found_values] = in_key_order(found);
+    const auto [expected_keys, expected_values] = in_key_order(expected);
+    if (const auto keys = compare_tensors(found_keys, expected_keys, {.exact = true})) return "sorted keys " + *keys;
+    return compare_tensors(found_values, expected_values, tolerance);
   }
   for (size_t i = 0; i < expected.items.size(); ++i) {
     if (auto difference = find_difference(found.items[i], expected.items[i], tolerance)) {

@@ -116,11 +116,10 @@ Results tf_idf_vectorizer(Context& c) {
   enum Mode : uint8_t { kCounts, kPresence, kWeightedCounts };
   const int mode = c.choice("mode", {"TF", "IDF", "TFIDF"});
   if (mode == kPresence) y = minimum(y, 1);
-  if (std::vector<float> weights = c.reals("weights"); mode != kCounts && !weights.empty()) {
-    // Exporters, onnxruntime and onnx's reference all order the weights by output column.
-    if (std::ssize(weights) < width) invalid("there are ", weights.size(), " weights for ", width, " columns");
-    weights.resize(width);
-    y = y * constant(vector_of(weights));
+  if (const std::vector<float> weights = c.reals("weights"); mode != kCounts && !weights.empty()) {
+    if (weights.size() != indexes.size()) invalid("there are ", weights.size(), " weights for ", indexes.size(), " n-grams");
+    const Value blank = full(shape({width}), Type::kFloat32, 0);
+    y = y * scatter_elements(blank, constant(indexes), constant(vector_of(weights)), 0);
   }
   return rank == 1 ? squeeze(y, {0}) : y;
 }

@@ -94,6 +94,11 @@ Item range_of(const Item& sequence, Value begin, Value end) {
   return assemble(flat, slice(shapes_of(sequence), 0, begin, end), {.rank = element_rank(sequence), .elements = {}});
 }
 
+// Throwing lets an If that guards against an empty sequence take its result's rank from its other branch.
+void expect_elements(const Item& sequence) {
+  if (element_rank(sequence) == SequenceFacts::kNoElements) invalid("the sequence is empty");
+}
+
 // Counted from the start. `beyond` is 1 where the place after the last element is allowed.
 Value checked_position(const Item& sequence, Value position, int beyond) {
   if (!is_integer(position.type())) invalid("a position must be an integer, not ", position.type());
@@ -156,6 +161,7 @@ Value length_of(const Item& sequence) {
 }
 
 Item element_at(const Item& sequence, Value position) {
+  expect_elements(sequence);
   const Value index = checked_position(sequence, position, 0);
   const Items* elements = elements_of(sequence);
   if (const std::optional<double> known = index.scalar();
@@ -236,6 +242,7 @@ Item split_to_sequence(const Item& x, int64_t axis, Value lengths, bool keep_axi
 }
 
 Item concat_sequence(const Item& sequence, int64_t axis, bool new_axis) {
+  expect_elements(sequence);
   require(greater(length_of(sequence), 0), "the sequence is empty");
   if (const Items* known = elements_of(sequence); known != nullptr && !known->empty()) {
     Items pieces = *known;

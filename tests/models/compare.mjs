@@ -1,9 +1,15 @@
-// Runs case folders through the JavaScript package, and prints how far each is from its expected outputs.
+// usage: node tests/models/compare.mjs native|js FOLDER...
+// Runs case folders with the mote command or the JavaScript package, and prints how far each is from its expected outputs.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { load } from 'mote-onnx';
-import { readTensor } from './tensor_file.mjs';
+import { readNumPy, readTensor } from './tensor_file.mjs';
+
+// The default limit on the root-mean-square error, relative to that of the expected values.
+const RELATIVE_RMS = 1e-4;
 
 function filesIn(folder, prefix) {
   const names = readdirSync(folder).filter((name) => name.startsWith(prefix));
@@ -35,9 +41,12 @@ class Errors {
     });
   }
 
+  get relative() {
+    return Math.sqrt(this.squaredErrors / this.squaredValues);
+  }
+
   toString() {
-    const relative = Math.sqrt(this.squaredErrors / this.squaredValues);
-    return `largest error ${this.largest.toExponential(1)}, relative RMS error ${relative.toExponential(1)}`;
+    return `largest error ${this.largest.toExponential(1)}, relative RMS error ${this.relative.toExponential(1)}`;
   }
 }
 
@@ -56,28 +65,53 @@ async function generate(folder, { state, tokens: expected }) {
   assert.deepEqual(tokens, expected, 'the generated tokens differ');
 }
 
-async function compare(folder) {
+/** Each runner calls `check(dataSet, outputNamed)` for each data set. */
+const RUNNERS = {
+  async js(model, dataSets, check) {
+    const loaded = await load(model);
+    for (const dataSet of dataSets) {
+      const outputs = loaded.run(tensorsIn(dataSet, 'input_'));
+      check(dataSet, (name) => outputs[name]);
+    }
+    loaded.dispose();
+  },
+
+  native(model, dataSets, check) {
+    const mote = (...words) => execFileSync(process.env.MOTE ?? 'build/mote', words, { stdio: 'pipe' });
+    const scratch = mkdtempSync(join(tmpdir(), 'mote-models-'));
+    try {
+      mote('convert', model, '-o', join(scratch, 'model.mote'));
+      for (const dataSet of dataSets) {
+        const inputs = filesIn(dataSet, 'input_').map((path) => `${readTensor(path)[0]}=${path}`);
+        mote('run', join(scratch, 'model.mote'), ...inputs, '-o', scratch);
+        check(dataSet, (name) => readNumPy(join(scratch, `${name}.npy`)));
+      }
+    } finally {
+      rmSync(scratch, { recursive: true });
+    }
+  },
+};
+
+async function compare(runner, folder) {
   const rules = JSON.parse(readFileSync(join(folder, 'data.json'), 'utf8'));
   const errors = new Errors(rules);
-  const model = await load(join(folder, 'model.onnx'));
-  for (const dataSet of filesIn(folder, 'test_data_set_')) {
-    const outputs = model.run(tensorsIn(dataSet, 'input_'));
+  await RUNNERS[runner](join(folder, 'model.onnx'), filesIn(folder, 'test_data_set_'), (dataSet, outputNamed) => {
     for (const [name, expected] of Object.entries(tensorsIn(dataSet, 'output_'))) {
-      errors.add(name, outputs[name], expected);
+      errors.add(name, outputNamed(name), expected);
     }
-  }
-  model.dispose();
+  });
   assert(errors.outside === 0, `${errors.outside} values are outside the tolerance; ${errors}`);
-  if (!rules.tokens) return `${errors}`;
+  assert(errors.relative <= (rules.relative_rms ?? RELATIVE_RMS), `the errors are too large overall; ${errors}`);
+  if (!rules.tokens || runner !== 'js') return `${errors}`;
   await generate(folder, rules);
   return `${errors}; the same ${rules.tokens.length} tokens`;
 }
 
-const folders = process.argv.slice(2);
+const [runner, ...folders] = process.argv.slice(2);
 let failed = 0;
 for (const folder of folders) {
   try {
-    console.log(`${basename(folder).padEnd(22)} ${await compare(folder)}`);
+    console.log(`${basename(folder).padEnd(22)} ${await compare(runner, folder)}`);
   } catch (error) {
     console.log(`FAIL ${basename(folder)}: ${error.message}`);
     ++failed;

@@ -9,6 +9,8 @@ import numpy as np
 import onnx
 from cases import Case, Feeds, write_case
 from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from onnx.reference import ReferenceEvaluator
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.transformers.float16 import convert_float_to_float16
@@ -53,6 +55,12 @@ def minilm_variants(source: str) -> Iterator[tuple[str, bytes]]:
     yield "fused", optimize_model(source, "bert", num_heads=12, hidden_size=384, opt_level=0).model.SerializeToString()
 
 
+def distance(others: list[NDArray[np.float32]], expected: list[NDArray[np.float32]]) -> dict[str, float]:
+    """Limits that keep mote as close to the expected outputs as `others` are."""
+    a, b = (np.concatenate([array.ravel() for array in arrays]) for arrays in (others, expected))
+    return {"atol": float(np.abs(a - b).max()), "relative_rms": float(np.linalg.norm(a - b) / np.linalg.norm(b))}
+
+
 def minilm(root: Path) -> None:
     data_sets = minilm_inputs()
     source = hf_hub_download(MINILM, "onnx/model.onnx")
@@ -63,12 +71,12 @@ def minilm(root: Path) -> None:
         case = Case(root / f"minilm_{variant}", model)
         states = [case.add(feeds)["last_hidden_state"] for feeds in data_sets]
         if variant == "fp16":
-            # Four float16 steps at the size of the largest output.
-            case.finish(atol=4 * float(np.spacing(np.float16(max(np.abs(state).max() for state in states)))))
+            # onnxruntime's CPU kernels skip most float16 roundings. onnx.reference makes them all, as mote does.
+            reference = ReferenceEvaluator(model)
+            case.finish(**distance([reference.run(None, feeds)[0] for feeds in data_sets], states))
         elif variant in ("quantized", "uint8"):
-            # These round their activations, and one tie that falls the other way spreads through all later layers.
-            # They must be no further from onnxruntime than that is from the float model.
-            case.finish(atol=max(float(np.abs(a - b).max()) for a, b in zip(states, exact_states, strict=True)))
+            # One activation that rounds the other way spreads through all later layers.
+            case.finish(**distance(exact_states, states))
         else:
             case.finish()
 
