@@ -77,7 +77,7 @@ def test_weights_are_small_in_the_file_and_in_memory(tmp_path, rng, weights, kin
     share, error = FORMATS[weights]
     assert converted.size() < share * w.nbytes
     assert error / 4 < error_on(converted, model, x) < error
-    assert converted.inspect()["memory_bytes"] < w.nbytes / 2
+    assert converted.inspect()["arena_bytes"] < w.nbytes / 2
 
 
 def test_each_channel_has_its_own_scale(tmp_path, rng):

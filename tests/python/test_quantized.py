@@ -180,7 +180,7 @@ def test_matmul_n_bits(cases, rng, bits):
         zero_points = [None, form(levels(rng, [n, -(-blocks * bits // 8)], np.uint8))]
         zero_points += [form(data(rng, [n, blocks]))] * (bits == 4)
         weights = [form(levels(rng, [n, blocks, block * bits // 8], np.uint8)), form(scales(rng, [n, blocks]))]
-        operands = [data(rng, [2, m, k]), *weights, pick(rng, *zero_points), None, pick(rng, data(rng, [n]), None)]
+        operands = [data(rng, [2, m, k]), *weights, pick(rng, *zero_points), None, pick(rng, Const(data(rng, [n])), None)]
         cases.node("com.microsoft.MatMulNBits", operands, {"K": k, "N": n, "bits": bits, "block_size": block}, atol=1e-3)
 
 
