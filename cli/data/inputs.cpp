@@ -65,7 +65,7 @@ Array convert_values(const Array& given, const Port& port) {
   return converted;
 }
 
-Array fit_type(const Array& given, const Port& port, std::set<std::string>& notes) {
+Array fit_type(const Array& given, const Port& port, bool whole_numbers_as_floats, std::set<std::string>& notes) {
   const Type wanted = port.type.element;
   if (given.type == wanted) return given;
   const std::string subject = text_of("input \"", port.name, "\"");
@@ -76,7 +76,7 @@ Array fit_type(const Array& given, const Port& port, std::set<std::string>& note
   // int64 and int32 are what NumPy makes of a list of whole numbers. Narrower ones are raw pixels or audio, whose
   // scaling only the user knows.
   const bool whole_numbers = given.type == Type::kInt64 || given.type == Type::kInt32;
-  const bool expected = is_float(wanted) ? is_float(given.type) || whole_numbers
+  const bool expected = is_float(wanted) ? is_float(given.type) || (whole_numbers && whole_numbers_as_floats)
                                          : is_integer(wanted) && is_integer(given.type) && port.scale == 0;
   if (!expected) {
     const bool needs_scaling = is_float(wanted) && is_integer(given.type);
@@ -118,7 +118,7 @@ void InputSet::add(const Port& port, Value value) {
   const bool is_optional_tensor = port.type.containers == std::vector{Container::kOptional};
   if (!value.container && (port.type.containers.empty() || is_optional_tensor)) {
     check_shape(value.tensor, port);
-    value.tensor = fit_type(value.tensor, port, notes_);
+    value.tensor = fit_type(value.tensor, port, whole_numbers_ == WholeNumbers::kMayBeFloats, notes_);
     if (is_optional_tensor) value = {.container = Container::kOptional, .items = {value}};
   }
   if (!values_.emplace(port.name, std::move(value)).second) fail("input \"", port.name, "\" is given twice");

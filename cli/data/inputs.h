@@ -11,8 +11,14 @@ namespace mote::cli {
 // Gathers one set of inputs. Each is checked against its port, and converted where no meaning is lost.
 class InputSet {
  public:
+  // Whether int32 and int64 may be given for floats. Nobody looks at the results of a calibration sample, so unscaled
+  // pixels would go unnoticed there.
+  enum class WholeNumbers : uint8_t { kMayBeFloats, kNotFloats };
+
   // `notes` gains a line for each conversion.
-  InputSet(const std::vector<Port>& ports, std::set<std::string>& notes) : ports_(ports), notes_(notes) {}
+  InputSet(const std::vector<Port>& ports, std::set<std::string>& notes,
+           WholeNumbers whole_numbers = WholeNumbers::kMayBeFloats)
+      : ports_(ports), notes_(notes), whole_numbers_(whole_numbers) {}
 
   void add(const Port& port, Value value);
   // A .npy, .pb or one-array .npz file, for the named input.
@@ -29,6 +35,7 @@ class InputSet {
  private:
   const std::vector<Port>& ports_;
   std::set<std::string>& notes_;
+  WholeNumbers whole_numbers_;
   std::map<std::string, Value> values_;
 };
 

@@ -34,7 +34,7 @@ std::vector<convert::Sample> read_samples(const std::string& folder, const conve
     const std::string path = join_path(folder, name);
     // What file managers and archivers leave behind.
     if (name.starts_with('.') || name == "__MACOSX") continue;
-    InputSet inputs(ports, notes);
+    InputSet inputs(ports, notes, InputSet::WholeNumbers::kNotFloats);
     if (is_folder(path)) {
       add_folder(inputs, path, ports);
     } else if (is_sample_file(name)) {

@@ -42,6 +42,7 @@ std::optional<fb::ToomCookT> choose_method(const Node& conv) {
   fb::ToomCookT method;
   method.kernel_height = static_cast<int32_t>(kernel.size() == 2 ? kernel[0] : 1);
   method.kernel_width = static_cast<int32_t>(kernel.back());
+  method.channels = static_cast<int32_t>(inputs);
   method.nested = kernel == Ints{3, 3} && inputs * y.dim(-1) <= kMostNestedPairs &&
                   (!is_known(pixels) || pixels >= kFewestNestedPixels);
   return method;
@@ -52,18 +53,21 @@ std::optional<fb::ToomCookT> choose_method(const Node& conv) {
 void use_fast_convolutions(Graph& graph) {
   if (graph.options.target != Target::kWeb) return;
   graph.rewrite([](Node& node) -> Values {
-    if (!node.is(kPackedConv) || !node.program.empty() || node.inputs.size() > 3) return {};
+    if (!node.is(kPackedConv) || !node.program.empty()) return {};
     const Value weights = node.inputs[1];
-    if (!weights.is_constant() || !is_float(weights.type())) return {};
+    if (!weights.is_constant()) return {};
     const std::optional<fb::ToomCookT> method = choose_method(node);
     if (!method) return {};
     Node fast = node;
     fast.primitive = &kFastConv;
     fast.kernel = "fast_conv_f32";
-    fast.inputs.resize(3);
+    fast.inputs.resize(std::max<size_t>(3, node.inputs.size()));
+    // The weights and their reader's inputs keep their places.
+    Values packed = fast.inputs;
+    packed[0] = packed[2] = {};
     fast.inputs.push_back(emit({.primitive = &kFastConvWeights,
                                 .kernel = "fast_conv_weights_f32",
-                                .inputs = {Value(), weights},
+                                .inputs = packed,
                                 .params = pack_params(*method),
                                 .helpers = node.helpers},
                                Type::kFloat32, unknown_dims(4)));

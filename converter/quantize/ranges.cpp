@@ -9,17 +9,16 @@ namespace {
 
 constexpr size_t kBins = 2048;
 constexpr size_t kFewestToJudge = 5;
-// An extreme is wild when it is this many times what nine samples in ten stay within.
+// A sample is wild when it reaches this many times what nine samples in ten stay within.
 constexpr double kWild = 4;
 
-double fenced_extreme(std::vector<float> extremes) {
-  // Samples that never reach this side of zero say nothing about how far the others may.
-  std::erase(extremes, 0.0F);
-  if (extremes.empty()) return 0;
-  std::ranges::sort(extremes);
-  if (extremes.size() < kFewestToJudge) return extremes.back();
-  const double usual = extremes[extremes.size() - 1 - std::max<size_t>(1, extremes.size() / 10)];
-  return *std::prev(std::ranges::upper_bound(extremes, kWild * usual));
+// The largest magnitude that is not wild.
+double fence_of(std::vector<float> magnitudes) {
+  // Silent samples say nothing about how far the others may reach.
+  std::erase(magnitudes, 0.0F);
+  if (magnitudes.size() < kFewestToJudge) return std::numeric_limits<double>::infinity();
+  std::ranges::sort(magnitudes);
+  return kWild * magnitudes[magnitudes.size() - 1 - std::max<size_t>(1, magnitudes.size() / 10)];
 }
 
 }  // namespace
@@ -32,14 +31,19 @@ void RangeObserver::survey(const Array& values) {
     low = std::min(low, value);
     high = std::max(high, value);
   }
-  depths_.push_back(-low);
-  heights_.push_back(high);
+  extremes_.emplace_back(low, high);
 }
 
 void RangeObserver::fence() {
   if (!is_finite_) return;
-  low_ = -fenced_extreme(depths_);
-  high_ = fenced_extreme(heights_);
+  std::vector<float> magnitudes;
+  for (const auto& [low, high] : extremes_) magnitudes.push_back(std::max(-low, high));
+  const double fence = fence_of(magnitudes);
+  for (const auto& [low, high] : extremes_) {
+    if (std::max(-low, high) > fence) continue;
+    low_ = std::min<double>(low_, low);
+    high_ = std::max<double>(high_, high);
+  }
   histogram_.resize(kBins);
 }
 

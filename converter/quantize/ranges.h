@@ -29,9 +29,8 @@ class RangeObserver {
   double squared_error(double low, double high) const;
 
   bool is_finite_ = true;
-  // Each sample's distance below and above zero.
-  std::vector<float> depths_;
-  std::vector<float> heights_;
+  // Each sample's lowest and highest value, zero included.
+  std::vector<std::pair<float, float>> extremes_;
   double low_ = 0;
   double high_ = 0;
   std::vector<double> histogram_;

@@ -238,6 +238,7 @@ std::pair<Floats, Floats> run_fast_conv(const Layer& l, Random& random, bool nes
   method.kernel_height = l.taps() / l.axes.back().kernel;
   method.kernel_width = l.axes.back().kernel;
   method.nested = nested;
+  method.channels = l.inputs;
   KernelCall derive("fast_conv_weights_f32");
   derive.settings.deterministic = deterministic;
   EXPECT_TRUE(derive.absent_input().input({1, depth, l.outputs}, panels).params(method).output(Type::kFloat32).run());

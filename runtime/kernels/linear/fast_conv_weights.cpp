@@ -15,18 +15,18 @@ bool prepare(Step& step) {
   const int64_t height = params->kernel_height();
   const int64_t width = params->kernel_width();
   const ToomCook* method = ToomCook::of_width(width);
-  const int64_t depth = step.in(1).dims[1];
-  if (method == nullptr || height < 1 || depth % (height * width) != 0 ||
+  const int64_t channels = params->channels();
+  if (method == nullptr || height < 1 || channels < 0 || height * channels > INT32_MAX / width ||
       (params->nested() && (height != 3 || width != 3))) {
     return step.malformed();
   }
   const auto points = static_cast<int64_t>(method->points);
-  const int64_t line = depth / (height * width) * int64_t{kPanelWidth};
+  const int64_t line = channels * int64_t{kPanelWidth};
   const bool wanted = !step.settings->deterministic && !step.settings->frugal;
   const int64_t panels = wanted ? ceil_div<int64_t>(step.in(1).dims[2], kPanelWidth) : 0;
   Shape shape;
   shape.push(params->nested() ? points * points : points).push(panels).push(params->nested() ? 1 : height).push(line);
-  if (!step.set_output(0, Type::kFloat32, shape) || !Weights::prepare(step, 1, depth)) return false;
+  if (!step.set_output(0, Type::kFloat32, shape) || !Weights::prepare(step, 1, height * width * channels)) return false;
   step.needs.tiles = static_cast<uint32_t>(max<int64_t>(panels, 1));
   return !params->nested() || !wanted || step.reserve(height * points * line * sizeof(float));
 }
@@ -40,7 +40,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const size_t line = out.dims[3];
   const size_t point_step = out.count(1, 4);
   uint8_t* scratch = step.scratch;
-  const Weights weights(step, step.in(1).dims[1], scratch);
+  const Weights weights(step, height * width * params.channels(), scratch);
   auto* across = take<float>(scratch, 0);
   for (size_t index = begin; index < end; ++index) {
     const size_t column = index * kPanelWidth;
