@@ -61,7 +61,7 @@ void use_fast_convolutions(Graph& graph) {
     Node fast = node;
     fast.primitive = &kFastConv;
     fast.kernel = "fast_conv_f32";
-    fast.inputs.resize(std::max<size_t>(3, node.inputs.size()));
+    fast.inputs.resize(5);
     // The weights and their reader's inputs keep their places.
     Values packed = fast.inputs;
     packed[0] = packed[2] = {};

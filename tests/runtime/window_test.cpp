@@ -249,7 +249,8 @@ std::pair<Floats, Floats> run_fast_conv(const Layer& l, Random& random, bool nes
   params.low = l.low;
   KernelCall call("fast_conv_f32");
   l.give_input(call, x);
-  call.input({1, depth, l.outputs}, panels).input({l.outputs}, bias).input(derive.dims(), derive.result<float>());
+  call.input({1, depth, l.outputs}, panels).input({l.outputs}, bias).absent_input().absent_input();
+  call.input(derive.dims(), derive.result<float>());
   if (l.halves) call.instruction("cast_f32_f16", 1, {0});
   EXPECT_TRUE(call.params(params).output(l.halves ? Type::kFloat16 : Type::kFloat32).run()) << call.message();
   return {l.halves ? from_float16(call.result<uint16_t>()) : call.result<float>(), convolve(l, x, weights, bias)};

@@ -12,8 +12,8 @@
 namespace mote {
 namespace {
 
-const Tensor& transformed_weights(const Step& step) { return step.in(max(3, step.input_count - 1)); }
-
+// After the two inputs that a panel reader may have.
+constexpr int kTransformed = 5;
 // Output channels whose products are held at once.
 constexpr size_t kStrip = 32;
 
@@ -21,7 +21,7 @@ constexpr size_t kStrip = 32;
 struct Plan {
   // False when the direct kernel is the one to use.
   bool choose(const Step& step, const fb::Conv& params) {
-    const Tensor& transformed = transformed_weights(step);
+    const Tensor& transformed = step.in(kTransformed);
     if (step.settings->deterministic || transformed.type != Type::kFloat32 || transformed.rank != 4 ||
         transformed.count() == 0 || params.groups() != 1 || step.in(0).count() == 0) {
       return false;
@@ -182,7 +182,7 @@ class Tile {
   void multiply(size_t column, size_t count) {
     const size_t channels = plan_.sweep.channels;
     const size_t padded = round_up(count, kPanelWidth);
-    const Tensor& transformed = transformed_weights(step_);
+    const Tensor& transformed = step_.in(kTransformed);
     Product product{.rows = rows_,
                     .segments = segments_,
                     .segment_count = plan_.kernel_rows,
