@@ -1,0 +1,229 @@
+#include "cli/board/compiler.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/command.h"
+#include "cli/files.h"
+
+namespace mote::cli {
+namespace {
+
+// FNV-1a.
+uint64_t hash_of(std::string_view text) {
+  uint64_t hash = 14695981039346656037U;
+  for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 1099511628211U;
+  return hash;
+}
+
+std::string read_text(const std::string& path) {
+  const convert::Bytes bytes = read_file(path);
+  return {bytes.begin(), bytes.end()};
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    lines.push_back(text.substr(begin, end - begin));
+  }
+  return lines;
+}
+
+std::string cache_folder() {
+  for (const auto& [variable, folder] :
+       {std::pair{"MOTE_CACHE", "boards"}, {"XDG_CACHE_HOME", "mote/boards"}, {"HOME", ".cache/mote/boards"}}) {
+    const char* root = std::getenv(variable);
+    if (root != nullptr && *root != '\0') return join_path(root, folder);
+  }
+  fail("set MOTE_CACHE to a folder in which to keep compiled kernels");
+}
+
+// A checkout's command uses the readers of its own build; a package or an installation has them beside the sources.
+std::string readers_folder() {
+  const std::string root = source_folder();
+  const std::string built = join_path(root, MOTE_GENERATED_FOLDER);
+  for (const std::string& folder : {built, join_path(root, "generated")}) {
+    if (is_file(join_path(folder, "format/model_generated.h"))) return folder;
+  }
+  fail("the generated readers are missing from ", join_path(root, "generated"));
+}
+
+void list_sources(const std::string& root, const std::string& folder, std::vector<std::string>& sources) {
+  for (const std::string& name : list_folder(join_path(root, folder))) {
+    const std::string path = join_path(folder, name);
+    if (name.ends_with(".cpp")) sources.push_back(path);
+    if (is_folder(join_path(root, path))) list_sources(root, path, sources);
+  }
+}
+
+// Lines are as "00000010 T name", with spaces in place of the address for what is undefined.
+Object parse_symbols(std::string source, std::string path, const std::string& listing) {
+  constexpr size_t kTypeColumn = 9;
+  Object object = {std::move(source), std::move(path)};
+  for (const std::string_view line : lines_of(listing)) {
+    if (line.size() <= kTypeColumn + 2) continue;
+    (line[kTypeColumn] == 'U' ? object.undefined : object.defined).emplace(line.substr(kTypeColumn + 2));
+  }
+  return object;
+}
+
+// The C API counts; the linker script's symbols and the C library's do not.
+bool belongs_to_runtime(const std::string& symbol) {
+  if (symbol.starts_with("mote::firmware::") || symbol.starts_with("mote::board::")) return false;
+  return symbol.find("mote::") != std::string::npos ||
+         (symbol.starts_with("mote_") && !symbol.ends_with("_begin") && !symbol.ends_with("_end") &&
+          symbol != "mote_data_image");
+}
+
+// How likely a source is to define a function, a constant or a slot of this name.
+size_t likelihood(const std::string& text, std::string name) {
+  if (name.starts_with("slot_")) {
+    if (text.find("MOTE_") == std::string::npos) return 0;
+    // Macros paste many slots' names together, so the longest start of the name counts.
+    for (name.erase(0, 5); !name.empty(); name.pop_back()) {
+      if (text.find("(" + name) != std::string::npos) return 2 * name.size() + (text.find("(" + name + ",") != std::string::npos ? 1 : 0);
+    }
+    return 0;
+  }
+  size_t best = 0;
+  for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    // Definitions are not indented.
+    const char first = text[text.rfind('\n', at) + 1];
+    const bool is_whole = at > 0 && (text[at - 1] == ' ' || text[at - 1] == ':' || text[at - 1] == '\n') &&
+                          std::string_view("(;[ <").find(text[at + name.size()]) != std::string_view::npos;
+    best = std::max<size_t>(best, first != ' ' && first != '/' && is_whole ? 2 : 1);
+  }
+  return best;
+}
+
+}  // namespace
+
+Compiler::Compiler(Processor processor, bool fixed_plan)
+    : processor_(std::move(processor)), fixed_plan_(fixed_plan), version_(require_tool(processor_.tool("g++"))) {
+  const std::string root = source_folder();
+  include_folders_ = {root, join_path(root, "runtime/include"), join_path(root, "embedded/freestanding"),
+                      readers_folder()};
+  list_sources(root, "runtime", runtime_sources_);
+  // The generated source of a complete image includes this one, with its own list of slots.
+  std::erase(runtime_sources_, "runtime/core/slot_table.cpp");
+}
+
+CommandLine Compiler::flags() const {
+  CommandLine flags = processor_.flags();
+  flags.insert(flags.end(),
+               {"-std=c++20", "-ffreestanding", "-nostdinc++", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics",
+                "-ffp-contract=off", "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-Wno-psabi"});
+  if (fixed_plan_) flags.emplace_back("-DMOTE_FIXED_PLAN");
+  if (processor_.flush_subnormals) flags.emplace_back("-DMOTE_FLUSH_SUBNORMALS");
+  return flags;
+}
+
+// Speed where the time goes, and size elsewhere.
+const char* Compiler::optimization_for(const std::string& source) {
+  if (source.starts_with("runtime/kernels/int8/")) return source.find("microkernels") != std::string::npos ? "-O2" : "-Os";
+  const bool is_hot = source.starts_with("runtime/") ? !source.starts_with("runtime/core/") : source.ends_with("/memory.cpp");
+  return is_hot ? "-O2" : "-Os";
+}
+
+const Compiler::File* Compiler::find_file(const std::string& name, const std::string& beside) {
+  std::vector<std::string> paths = {name};
+  if (!name.starts_with('/')) {
+    paths.clear();
+    if (!beside.empty()) paths.push_back(join_path(beside, name));
+    for (const std::string& folder : include_folders_) paths.push_back(join_path(folder, name));
+  }
+  for (const std::string& path : paths) {
+    const auto [entry, is_new] = files_.try_emplace(path);
+    if (is_new && is_file(path)) {
+      File& file = entry->second.emplace(File{path, read_text(path)});
+      file.hash = hash_of(file.text);
+      for (const std::string_view line : lines_of(file.text)) {
+        const size_t open = line.starts_with("#include ") ? line.find_first_of("\"<") : std::string_view::npos;
+        if (open == std::string_view::npos) continue;
+        file.includes.emplace_back(line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1));
+      }
+    }
+    if (entry->second) return &*entry->second;
+  }
+  return nullptr;
+}
+
+std::map<std::string, std::string> Compiler::files_read_by(const std::string& source) {
+  std::map<std::string, std::string> found;
+  std::vector<std::pair<std::string, std::string>> pending = {{source, ""}};
+  while (!pending.empty()) {
+    const auto [name, beside] = pending.back();
+    pending.pop_back();
+    const File* file = find_file(name, beside);
+    if (file == nullptr || !found.emplace(name, file->path).second) continue;
+    for (const std::string& included : file->includes) pending.emplace_back(included, folder_of(file->path));
+  }
+  if (found.empty()) fail("mote's sources lack ", source);
+  return found;
+}
+
+std::string Compiler::cache_stem(const std::string& source) {
+  std::string key = version_ + optimization_for(source);
+  for (const std::string& flag : flags()) key += " " + flag;
+  for (const auto& [name, path] : files_read_by(source)) key += text_of(" ", files_.at(path)->hash);
+  return join_path(cache_folder(), text_of(processor_.name, "/", name_of_file(source), ".", hash_of(key)));
+}
+
+std::string Compiler::build(const std::string& source, const std::string& path, const std::string& object) const {
+  CommandLine command = flags();
+  command.insert(command.begin(), processor_.tool("g++"));
+  for (const std::string& folder : include_folders_) command.push_back("-I" + folder);
+  command.insert(command.end(), {"-iquote", folder_of(path), optimization_for(source), "-c", path, "-o", object});
+  run_tool(command);
+  return run_tool({processor_.tool("nm"), "--extern-only", "--demangle", object});
+}
+
+Object Compiler::compile(const std::string& source) {
+  if (const auto found = objects_.find(source); found != objects_.end()) return found->second;
+  const std::string stem = cache_stem(source);
+  if (!is_file(stem + ".symbols") || !is_file(stem + ".o")) {
+    const TemporaryFolder folder;
+    const std::string object = join_path(folder.path(), "object.o");
+    const std::string symbols = build(source, find_file(source)->path, object);
+    make_folder(folder_of(stem));
+    write_file(stem + ".o", read_file(object));
+    write_file(stem + ".symbols", symbols);
+  }
+  return objects_[source] = parse_symbols(source, stem + ".o", read_text(stem + ".symbols"));
+}
+
+Object Compiler::compile_once(const std::string& path) {
+  return parse_symbols(path, path + ".o", build(path, path, path + ".o"));
+}
+
+std::vector<std::string> Compiler::candidates_for(const std::string& symbol) {
+  std::string name = symbol.substr(0, symbol.find_first_of("(<"));
+  name.erase(0, name.rfind(':') + 1);
+  std::vector<std::pair<size_t, std::string>> ranked;
+  for (const std::string& source : runtime_sources_) {
+    const bool is_known = objects_.contains(source) && objects_.at(source).defined.contains(symbol);
+    ranked.emplace_back(is_known ? SIZE_MAX : likelihood(find_file(source)->text, name), source);
+  }
+  std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::vector<std::string> sources;
+  for (auto& [score, source] : ranked) sources.push_back(std::move(source));
+  return sources;
+}
+
+// The guesses only set the order in which sources are tried: what an object defines decides.
+void Compiler::complete(std::vector<Object>& objects) {
+  for (size_t index = 0; index < objects.size(); ++index) {
+    for (const std::string& symbol : std::set(objects[index].undefined)) {
+      const auto defines = [&](const Object& object) { return object.defined.contains(symbol); };
+      if (!belongs_to_runtime(symbol) || std::any_of(objects.begin(), objects.end(), defines)) continue;
+      const std::vector<std::string> sources = candidates_for(symbol);
+      const auto found =
+          std::find_if(sources.begin(), sources.end(), [&](const std::string& source) { return defines(compile(source)); });
+      if (found == sources.end()) fail("none of the runtime's sources defines ", symbol);
+      objects.push_back(compile(*found));
+    }
+  }
+}
+
+}  // namespace mote::cli

@@ -1,0 +1,65 @@
+// Cross-compiles the runtime's sources, only those that a model needs and each only once.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "cli/board/processor.h"
+
+namespace mote::cli {
+
+struct Object {
+  // The source's path: within mote's sources for those, and otherwise as given.
+  std::string source;
+  std::string path;
+  // Demangled.
+  std::set<std::string> defined;
+  std::set<std::string> undefined;
+};
+
+// Objects are kept in the user's cache folder, under a hash of the compiler, its flags and all the text that it read.
+class Compiler {
+ public:
+  Compiler(Processor processor, bool fixed_plan);
+
+  // All flags but include folders and the optimisation level, which a library's CMake file needs too.
+  CommandLine flags() const;
+  static const char* optimization_for(const std::string& source);
+
+  // One of mote's sources, such as "embedded/plan/executor.cpp", or an absolute path.
+  Object compile(const std::string& source);
+  // A generated source. The object goes beside it.
+  Object compile_once(const std::string& path);
+
+  // Adds objects from runtime/ until nothing of mote's is undefined.
+  void complete(std::vector<Object>& objects);
+
+  // The source and all that it includes, from the name that includes each to where it is.
+  std::map<std::string, std::string> files_read_by(const std::string& source);
+
+ private:
+  struct File {
+    std::string path;
+    std::string text;
+    uint64_t hash = 0;
+    std::vector<std::string> includes;
+  };
+
+  // Null for a header of the compiler's own.
+  const File* find_file(const std::string& name, const std::string& beside = "");
+  std::string cache_stem(const std::string& source);
+  // Writes the object, and returns its symbols as nm lists them.
+  std::string build(const std::string& source, const std::string& path, const std::string& object) const;
+  // The runtime's sources, those likeliest to define the symbol first.
+  std::vector<std::string> candidates_for(const std::string& symbol);
+
+  Processor processor_;
+  bool fixed_plan_;
+  std::string version_;
+  std::vector<std::string> include_folders_;
+  std::vector<std::string> runtime_sources_;
+  std::map<std::string, std::optional<File>> files_;
+  std::map<std::string, Object> objects_;
+};
+
+}  // namespace mote::cli

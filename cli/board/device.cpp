@@ -1,0 +1,105 @@
+#include "cli/board/device.h"
+
+#include <cmath>
+
+#include "cli/board/generate.h"
+
+namespace mote::cli {
+namespace {
+
+using protocol::Request;
+
+constexpr int kBaud = 115200;
+
+std::unique_ptr<Channel> start_emulator(const Image& image) {
+  CommandLine command = image.board().qemu;
+  if (command.empty()) fail(image.board().name, " has no emulator: flash it, and give --port");
+  require_tool(command[0]);
+  // With -icount, time is counted in instructions. The multiplexer is there for its buffer, which makes the UART many
+  // times faster, and has an escape character that no byte equals.
+  command.insert(command.end(), {"-display", "none", "-monitor", "none", "-nodefaults", "-icount",
+                                 "shift=0,align=off,sleep=off", "-chardev", "stdio,id=uart,mux=on,signal=off", "-echr",
+                                 "256", "-serial", "chardev:uart", "-kernel", image.elf()});
+  return open_process(command);
+}
+
+}  // namespace
+
+Device::Device(const Image& image, convert::Session& session)
+    : session_(session),
+      connection_(start_emulator(image), "the emulated " + image.board().name),
+      count_per_tick_(image.board().instructions_per_tick) {}
+
+Device::Device(const std::string& port, convert::Session& session)
+    : session_(session), connection_(open_serial_port(port, kBaud), "the board on " + port) {
+  if (connection_.model_checksum() != model_checksum(session)) {
+    fail("the board on ", port, " holds another model, or this one converted with other options: give the options ",
+         "that `mote firmware` was given, or flash it again");
+  }
+}
+
+Connection::Frame Device::ask(Request request, const std::vector<uint32_t>& words, std::span<const uint8_t> bytes) {
+  Connection::Frame frame = connection_.ask(request, words, bytes);
+  if (frame.answer == protocol::Answer::kDone) return frame;
+  const uint32_t code = frame.word(0);
+  const std::string message(frame.fields.begin() + sizeof code, frame.fields.end());
+  if (!message.empty()) fail(message);
+  // A fixed plan has no messages, but the host has the same inputs and should fail alike.
+  session_.advance();
+  fail(describe_step(session_, code - 1), " failed on the board");
+}
+
+convert::Array Device::read_output(uint32_t index, uint32_t part) {
+  constexpr size_t kHeaderBytes = (2 + kMaxRank) * sizeof(uint32_t);
+  const Connection::Frame frame = ask(Request::kRead, {index, part});
+  const auto type = static_cast<Type>(frame.word(0));
+  const uint32_t rank = frame.word(1);
+  convert::Ints dims;
+  auto bytes = static_cast<double>(size_of(type));
+  for (uint32_t axis = 0; axis < rank && axis < kMaxRank; ++axis) {
+    dims.push_back(frame.word(2 + axis));
+    bytes *= static_cast<double>(dims.back());
+  }
+  if (rank > kMaxRank || size_of(type) == 0 || bytes + kHeaderBytes != static_cast<double>(frame.fields.size())) {
+    fail("the board's output ", index, " is not a tensor");
+  }
+  return convert::Array::of_bytes(type, dims, {frame.fields.begin() + kHeaderBytes, frame.fields.end()});
+}
+
+std::vector<Device::Parts> Device::run(const std::vector<Parts>& inputs) {
+  for (uint32_t index = 0; index < inputs.size(); ++index) {
+    // This checks types and shapes, with the usual messages.
+    session_.set_input(index, inputs[index]);
+    for (uint32_t part = 0; part < inputs[index].size(); ++part) {
+      const convert::Array& array = inputs[index][part];
+      std::vector<uint32_t> words = {index, part, static_cast<uint32_t>(array.dims.size())};
+      for (size_t axis = 0; axis < kMaxRank; ++axis) {
+        words.push_back(axis < array.dims.size() ? static_cast<uint32_t>(array.dims[axis]) : 0);
+      }
+      ask(Request::kShape, words);
+      ask(Request::kWrite, {}, *array.bytes);
+    }
+  }
+  const Connection::Frame report = ask(Request::kRun, {});
+  const auto ticks = static_cast<double>(uint64_t{report.word(1)} << 32 | report.word(0));
+  usage_ = {static_cast<uint64_t>(std::llround(ticks * count_per_tick_)), report.word(2), report.word(3)};
+
+  std::vector<Parts> outputs;
+  mote_port port;
+  for (uint32_t index = 0; mote_output_port(session_.model(), index, &port); ++index) {
+    Parts& parts = outputs.emplace_back();
+    for (uint32_t part = 0; part < port.part_count; ++part) parts.push_back(read_output(index, part));
+  }
+  return outputs;
+}
+
+bool uses_board(const Arguments& arguments) { return arguments.has("--board") || arguments.has("--port"); }
+
+std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments) {
+  if (const auto port = arguments.value("--port")) return std::make_unique<Device>(*port, session);
+  const std::optional<Board> board = chosen_board(arguments);
+  // Once the emulator has answered, it has read the image.
+  return board ? std::make_unique<Device>(Image(*board, session), session) : nullptr;
+}
+
+}  // namespace mote::cli

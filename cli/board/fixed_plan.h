@@ -1,0 +1,44 @@
+// Plans a model with static shapes on the host, so that a board has only to call its kernels.
+#pragma once
+
+#include <variant>
+
+#include "converter/host/session.h"
+#include "embedded/plan/plan.h"
+
+namespace mote::cli {
+
+// The tables of plan::Plan.
+struct FixedPlan {
+  struct Occupant {
+    // As `the result of node "conv1" (Conv), int8 [1, 48, 48, 16]`.
+    std::string description;
+    uint64_t bytes = 0;
+  };
+
+  convert::Bytes data;
+  std::vector<int32_t> dims;
+  std::vector<plan::TensorEntry> tensors;
+  std::vector<uint16_t> operands;
+  std::vector<plan::StepEntry> steps;
+  // Empty where only planning needed the slot.
+  std::vector<std::string> slots;
+  uint16_t input_count = 0;
+  uint16_t output_count = 0;
+  uint32_t file_step_count = 0;
+  bool deterministic = false;
+  uint32_t seed = 0;
+
+  uint64_t arena_bytes = 0;
+  // What the arena and `data` hold, largest first.
+  std::vector<Occupant> variables;
+  std::vector<Occupant> constants;
+};
+
+// The plan, or the reason why the model cannot have one. The session must be frugal; its inputs are overwritten.
+std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session);
+
+// As `node "conv1" (Conv)`, for a step of the file.
+std::string describe_step(const convert::Session& session, uint32_t number);
+
+}  // namespace mote::cli

@@ -1,0 +1,19 @@
+// The C++ sources that hold a model.
+#pragma once
+
+#include "cli/board/fixed_plan.h"
+
+namespace mote::cli {
+
+// Defines, with C linkage, NAME_plan and `int NAME_run(void* arena)`.
+std::string plan_source(const FixedPlan& plan, const std::string& name);
+
+// What embedded/firmware/engine_fixed.cpp, and engine_complete.cpp, expect. The latter includes "image_slots.def".
+std::string fixed_image_source(const FixedPlan& plan, const convert::Session& session);
+std::string complete_image_source(const convert::Session& session);
+std::string slot_list(const convert::Session& session);
+
+// By which the command knows that a board holds this model.
+uint32_t model_checksum(const convert::Session& session);
+
+}  // namespace mote::cli

@@ -1,0 +1,12 @@
+// Arm MPS2 with the Cortex-M4 image of application note 386, on UART 0.
+#include "embedded/boards/cmsdk_uart.h"
+
+namespace mote::board {
+
+using Uart = CmsdkUart<0x40004000>;
+
+void initialize() { Uart::initialize(25'000'000); }
+uint8_t read_byte() { return Uart::read(); }
+void write_byte(uint8_t byte) { Uart::write(byte); }
+
+}  // namespace mote::board

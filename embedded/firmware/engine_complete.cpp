@@ -1,0 +1,58 @@
+// For dynamic shapes and control flow: the model file as it is, with all the RAM that is left as its arena.
+#include "embedded/firmware/engine.h"
+#include "embedded/firmware/start.h"
+#include "runtime/core/message.h"
+
+// From the generated source.
+extern "C" {
+extern const uint8_t image_file[];
+extern const uint32_t image_file_bytes;
+extern const mote_options image_options;
+}
+
+namespace mote::firmware {
+namespace {
+
+mote_model* model;
+mote_error error;
+
+size_t arena_bytes() { return static_cast<size_t>(mote_ram_end - mote_arena_begin); }
+
+Code checked(mote_status status) {
+  if (status == MOTE_NEED_MEMORY) {
+    error.message[0] = '\0';
+    say(&error, "the model does not fit: it asked for % bytes with % of the arena's % in use", error.needed_bytes,
+        arena_used(), arena_bytes());
+  }
+  return status;
+}
+
+Code load() {
+  if (model != nullptr) return 0;
+  return checked(
+      mote_load(image_file, image_file_bytes, &image_options, mote_arena_begin, arena_bytes(), &model, &error));
+}
+
+}  // namespace
+
+Code shape_input(uint32_t index, uint32_t part, mote_tensor& tensor) {
+  if (const Code code = load()) return code;
+  const mote_tensor shape = tensor;
+  return checked(mote_set_input(model, index, part, shape.rank, shape.dims, &tensor, &error));
+}
+
+Code run_model() {
+  if (const Code code = load()) return code;
+  mote_cancel(model);
+  return checked(mote_run(model, &error));
+}
+
+bool find_output(uint32_t index, uint32_t part, mote_tensor& tensor) {
+  return model != nullptr && mote_get_output(model, index, part, &tensor);
+}
+
+uint32_t arena_used() { return model != nullptr ? mote_memory_used(model) : 0; }
+
+const char* failure_message() { return error.message; }
+
+}  // namespace mote::firmware
