@@ -15,6 +15,7 @@ void recognise_patterns(Graph& graph);
 void fold_affine(Graph& graph);
 void simplify_lookups(Graph& graph);
 
+void fuse_int8(Graph& graph);
 void pack_small_weights(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_clamps(Graph& graph);

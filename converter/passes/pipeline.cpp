@@ -20,6 +20,7 @@ const std::vector<Pass> kSimplifying = {
 };
 
 const std::vector<Pass> kChoosingKernels = {
+    {"int8", fuse_int8},
     {"small-weights", pack_small_weights},
     {nullptr, pack_weights},
     {"clamps", fuse_clamps},
