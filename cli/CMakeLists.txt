@@ -12,6 +12,9 @@ list(FILTER sources EXCLUDE REGEX "/(main|peak)\\.cpp$")
 # All but main, which tests and fuzzers link too.
 add_library(mote_cli STATIC ${sources})
 mote_configure_tool(mote_cli)
+# Firmware is compiled against this build's readers, where the command runs from its checkout.
+file(RELATIVE_PATH generated "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")
+set_source_files_properties(board/compiler.cpp PROPERTIES COMPILE_DEFINITIONS MOTE_GENERATED_FOLDER="${generated}")
 
 # The peak that `bench` compares kernels with must be compiled as they are.
 add_library(mote_peak STATIC peak.cpp)

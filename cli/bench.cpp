@@ -1,6 +1,7 @@
 // mote bench: how long a run takes, and which steps take it.
 #include <algorithm>
 
+#include "cli/board/bench.h"
 #include "cli/json.h"
 #include "cli/measure.h"
 #include "cli/model.h"
@@ -104,6 +105,7 @@ int bench(const Arguments& arguments) {
   if (arguments.operands().empty()) wrong_usage("MODEL is missing");
   const std::optional<int64_t> runs = arguments.integer("--runs", 1, kMostRuns);
   const auto session = open_model(arguments.operands()[0], arguments);
+  if (uses_board(arguments)) return bench_on_board(*session, arguments);
   if (const auto input = set_example_inputs(*session, arguments)) fail(ask_for_shape(*input));
   const Timing timing = measure(*session, runs);
   const std::vector<StepFacts> steps = describe_steps(session->model());
@@ -123,7 +125,7 @@ Command bench_command() {
       {"--runs", "N", "how many runs to time; by default, about a second's worth"},
   };
   return {"bench", "MODEL [NAME=FILE.npy...] [options]", "Times a model, and each of its steps",
-          own + conversion_option_list() + runtime_option_list(), bench};
+          own + conversion_option_list() + runtime_option_list() + board_option_list(), bench};
 }
 
 }  // namespace mote::cli

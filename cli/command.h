@@ -90,6 +90,7 @@ struct Command {
 
 Command bench_command();
 Command convert_command();
+Command firmware_command();
 Command inspect_command();
 Command run_command();
 Command verify_command();

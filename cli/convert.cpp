@@ -1,4 +1,5 @@
 // mote convert: ONNX to .mote.
+#include "cli/board/fixed_plan.h"
 #include "cli/files.h"
 #include "cli/measure.h"
 #include "cli/model.h"
@@ -49,6 +50,11 @@ int convert_file(const Arguments& arguments) {
   print_line(text_of("wrote ", output, ": ", byte_size(session->file().size()), ", from ",
                      byte_size(size_of_file(input)), " of ONNX"));
   print_line("memory needed: " + (memory ? byte_size(memory->total) : why_unknown));
+  if (arguments.has("--board")) {
+    const auto planned = make_fixed_plan(*session);
+    const auto* plan = std::get_if<FixedPlan>(&planned);
+    if (plan != nullptr) print_line("arena with `mote firmware`: " + byte_size(plan->arena_bytes));
+  }
   print_report(conversion.report);
   return 0;
 }
@@ -57,7 +63,7 @@ int convert_file(const Arguments& arguments) {
 
 Command convert_command() {
   return {"convert", "IN.onnx -o OUT.mote [options]", "Converts an ONNX model, and prints its sizes",
-          OptionList{{"--output", "OUT.mote", "the file to write"}} + conversion_option_list(), convert_file};
+          OptionList{{"--output", "OUT.mote", "the file to write"}, {"--board", "NAME|DIR", "choose the kernels that suit this board"}} + conversion_option_list(), convert_file};
 }
 
 }  // namespace mote::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cli/board/board.h"
 #include "cli/data/samples.h"
 #include "cli/files.h"
 #include "cli/text.h"
@@ -122,6 +123,7 @@ convert::Options conversion_options(const Arguments& arguments) {
     options.int8_io = io == "int8";
   }
   if (const auto error = arguments.value("--max-error")) options.max_error = parse_max_error(*error);
+  options.target = chosen_target(arguments);
   options.strip_names = arguments.has("--strip-names");
   for (const std::string& name : arguments.values("--disable-pass")) options.disabled_passes.insert(checked_pass(name));
   return options;
@@ -159,6 +161,7 @@ Bytes load_model(const std::string& path, const Arguments& arguments, convert::O
 
 std::unique_ptr<convert::Session> open_session(Bytes file, const Arguments& arguments) {
   mote_options options = {.size = sizeof(mote_options), .deterministic = arguments.has("--deterministic")};
+  options.frugal = uses_board(arguments);
   options.seed = static_cast<uint32_t>(arguments.integer("--seed", 0, UINT32_MAX).value_or(0));
   options.max_loop_iterations =
       static_cast<uint32_t>(arguments.integer("--max-loop-iterations", 1, UINT32_MAX).value_or(0));

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "cli/board/device.h"
 #include "cli/data/inputs.h"
 #include "cli/data/numpy.h"
 #include "cli/files.h"
@@ -96,8 +97,11 @@ int run(const Arguments& arguments) {
   for (const Value& value : inputs.values()) parts.push_back(to_parts(value, ports[parts.size()]));
   for (const std::string& note : notes) print_note(note);
 
+  const bool traces = arguments.has("--trace-nonfinite");
+  if (traces && uses_board(arguments)) wrong_usage("--trace-nonfinite runs on this machine, not on a board");
+  const auto device = open_device(*session, arguments);
   const std::vector<Parts> results =
-      arguments.has("--trace-nonfinite") ? run_traced(*session, parts) : session->run(parts);
+      device ? device->run(parts) : (traces ? run_traced(*session, parts) : session->run(parts));
   const std::vector<Port> outputs = output_ports(session->model());
   NamedArrays arrays;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -115,7 +119,7 @@ Command run_command() {
   const OptionList own = {{"--output", "DIR", "write each output there as NAME.npy"},
                           {"--trace-nonfinite", nullptr, "name the first node that makes a NaN or an infinity"}};
   return {"run", "MODEL NAME=FILE.npy... [options]", "Runs a model on NumPy (.npy, .npz) or TensorProto (.pb) files",
-          own + conversion_option_list() + runtime_option_list(), run};
+          own + conversion_option_list() + runtime_option_list() + board_option_list(), run};
 }
 
 }  // namespace mote::cli

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "cli/board/device.h"
 #include "cli/data/test_case.h"
 #include "cli/files.h"
 #include "cli/model.h"
@@ -80,7 +81,8 @@ void check_case(const std::string& folder, const Arguments& arguments) {
   if (data_sets.empty()) fail("there is no test_data_set_N folder");
 
   const auto session = open_model(*path, arguments);
-  const Runner run = [&](const std::vector<Parts>& inputs) { return session->run(inputs); };
+  const auto device = open_device(*session, arguments);
+  const Runner run = [&](const std::vector<Parts>& inputs) { return device ? device->run(inputs) : session->run(inputs); };
   for (const std::string& data_set : data_sets) {
     about(name_of_file(data_set), [&] { check_data_set(data_set, session->model(), run, rules); });
   }
@@ -95,6 +97,8 @@ void print_failure(const std::string& folder, std::string cause) {
 
 int verify(const Arguments& arguments) {
   if (arguments.operands().empty()) wrong_usage("CASE is missing");
+  // A wrong name is one error, not one for each case.
+  chosen_board(arguments);
   std::set<std::string> skipped;
   for (const std::string& path : arguments.values("--skip")) skipped.merge(read_skipped(path));
   std::vector<std::string> cases;
@@ -132,7 +136,7 @@ Command verify_command() {
       {"--verbose", nullptr, "name each case before running it"},
   };
   return {"verify", "CASE... [options]", "Checks models against folders in the layout of ONNX's backend tests",
-          own + conversion_option_list() + runtime_option_list(), verify};
+          own + conversion_option_list() + runtime_option_list() + board_option_list(), verify};
 }
 
 }  // namespace mote::cli

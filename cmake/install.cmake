@@ -15,7 +15,6 @@ install(FILES LICENSE DESTINATION share/mote)
 if(TARGET mote)
   install(TARGETS mote)
   # What `mote firmware` compiles.
-  file(REAL_PATH "${MOTE_FLATBUFFERS_INCLUDE}/flatbuffers" flatbuffers)
   install(DIRECTORY runtime embedded DESTINATION share/mote)
-  install(DIRECTORY "${PROJECT_BINARY_DIR}/generated/format" "${flatbuffers}" DESTINATION share/mote/generated)
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/generated/format" DESTINATION share/mote/generated)
 endif()

@@ -88,7 +88,21 @@ std::optional<Board> chosen_board(const Arguments& arguments) {
   return board;
 }
 
-convert::Target target_of(const Processor& processor) {
+bool uses_board(const Arguments& arguments) {
+  return arguments.has("--board") || arguments.has("--port") || arguments.has("--cpu");
+}
+
+std::optional<Processor> chosen_processor(const Arguments& arguments) {
+  if (const auto name = arguments.value("--cpu")) {
+    return find_processor(*name, arguments.value("--float-abi"), arguments.has("--flush-subnormals"));
+  }
+  const std::optional<Board> board = chosen_board(arguments);
+  return board ? std::optional(board->processor) : std::nullopt;
+}
+
+convert::Target chosen_target(const Arguments& arguments) {
+  if (!uses_board(arguments)) return convert::Target::kWeb;
+  const Processor processor = chosen_processor(arguments).value_or(Processor());
   if (processor.has_helium) return convert::Target::kHelium;
   return processor.has_dsp ? convert::Target::kArmDsp : convert::Target::kMicrocontroller;
 }

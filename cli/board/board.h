@@ -29,6 +29,10 @@ OptionList board_option_list();
 // What --board names: one of mote's own boards, or a folder.
 std::optional<Board> chosen_board(const Arguments& arguments);
 
-convert::Target target_of(const Processor& processor);
+// Whether the arguments ask for a microcontroller, by --board, --port or --cpu.
+bool uses_board(const Arguments& arguments);
+convert::Target chosen_target(const Arguments& arguments);
+// That of --cpu, or of the board.
+std::optional<Processor> chosen_processor(const Arguments& arguments);
 
 }  // namespace mote::cli

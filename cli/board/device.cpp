@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/board/generate.h"
+#include "runtime/core/model.h"
 
 namespace mote::cli {
 namespace {
@@ -66,24 +67,27 @@ convert::Array Device::read_output(uint32_t index, uint32_t part) {
   return convert::Array::of_bytes(type, dims, {frame.fields.begin() + kHeaderBytes, frame.fields.end()});
 }
 
-std::vector<Device::Parts> Device::run(const std::vector<Parts>& inputs) {
-  for (uint32_t index = 0; index < inputs.size(); ++index) {
-    // This checks types and shapes, with the usual messages.
-    session_.set_input(index, inputs[index]);
-    for (uint32_t part = 0; part < inputs[index].size(); ++part) {
-      const convert::Array& array = inputs[index][part];
-      std::vector<uint32_t> words = {index, part, static_cast<uint32_t>(array.dims.size())};
-      for (size_t axis = 0; axis < kMaxRank; ++axis) {
-        words.push_back(axis < array.dims.size() ? static_cast<uint32_t>(array.dims[axis]) : 0);
-      }
+void Device::run() {
+  const Model& model = *session_.model();
+  for (uint32_t index = 0; index < model.file->inputs()->size(); ++index) {
+    const auto& parts = *model.file->inputs()->Get(index)->tensors();
+    for (uint32_t part = 0; part < parts.size(); ++part) {
+      const Tensor& tensor = model.tensors[parts[part]];
+      std::vector<uint32_t> words = {index, part, tensor.rank};
+      words.insert(words.end(), std::begin(tensor.dims), std::end(tensor.dims));
       ask(Request::kShape, words);
-      ask(Request::kWrite, {}, *array.bytes);
+      ask(Request::kWrite, {}, {tensor.as<uint8_t>(), tensor.bytes()});
     }
   }
   const Connection::Frame report = ask(Request::kRun, {});
   const auto ticks = static_cast<double>(uint64_t{report.word(1)} << 32 | report.word(0));
   usage_ = {static_cast<uint64_t>(std::llround(ticks * count_per_tick_)), report.word(2), report.word(3)};
+}
 
+std::vector<Device::Parts> Device::run(const std::vector<Parts>& inputs) {
+  // This checks types and shapes, with the usual messages.
+  for (uint32_t index = 0; index < inputs.size(); ++index) session_.set_input(index, inputs[index]);
+  run();
   std::vector<Parts> outputs;
   mote_port port;
   for (uint32_t index = 0; mote_output_port(session_.model(), index, &port); ++index) {
@@ -92,8 +96,6 @@ std::vector<Device::Parts> Device::run(const std::vector<Parts>& inputs) {
   }
   return outputs;
 }
-
-bool uses_board(const Arguments& arguments) { return arguments.has("--board") || arguments.has("--port"); }
 
 std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments) {
   if (const auto port = arguments.value("--port")) return std::make_unique<Device>(*port, session);

@@ -22,6 +22,8 @@ class Device {
   Device(const Image& image, convert::Session& session);
   Device(const std::string& port, convert::Session& session);
 
+  // On the inputs that the session has been given.
+  void run();
   // As Session::run.
   std::vector<Parts> run(const std::vector<Parts>& inputs);
 
@@ -37,9 +39,6 @@ class Device {
   double count_per_tick_ = 1;
   Usage usage_;
 };
-
-// Whether the arguments ask for a board, by --board or --port.
-bool uses_board(const Arguments& arguments);
 
 // The device that --port names, or QEMU with a new image for --board; null for neither.
 std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments);
