@@ -1,7 +1,8 @@
 // mote bench: how long a run takes, and which steps take it.
+#include "cli/board/bench.h"
+
 #include <algorithm>
 
-#include "cli/board/bench.h"
 #include "cli/json.h"
 #include "cli/measure.h"
 #include "cli/model.h"

@@ -63,7 +63,10 @@ int convert_file(const Arguments& arguments) {
 
 Command convert_command() {
   return {"convert", "IN.onnx -o OUT.mote [options]", "Converts an ONNX model, and prints its sizes",
-          OptionList{{"--output", "OUT.mote", "the file to write"}, {"--board", "NAME|DIR", "choose the kernels that suit this board"}} + conversion_option_list(), convert_file};
+          OptionList{{"--output", "OUT.mote", "the file to write"},
+                     {"--board", "NAME|DIR", "choose the kernels that suit this board"}} +
+              conversion_option_list(),
+          convert_file};
 }
 
 }  // namespace mote::cli

@@ -23,7 +23,8 @@ std::string escaped(const std::string& text) {
   if (text.find_first_of("\r\n") != std::string::npos) fail("a path for OpenOCD cannot hold a line break");
   std::string word;
   for (const char c : text) {
-    const bool is_plain = is_word_character(c) || c == '/' || c == '.' || c == '-' || static_cast<unsigned char>(c) >= 0x80;
+    const bool is_plain =
+        is_word_character(c) || c == '/' || c == '.' || c == '-' || static_cast<unsigned char>(c) >= 0x80;
     word += is_plain ? std::string(1, c) : std::string{'\\', c};
   }
   return word;

@@ -11,7 +11,9 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
-std::vector<Command> all_commands() { return {convert_command(), inspect_command(), run_command(), verify_command(), bench_command(), firmware_command()}; }
+std::vector<Command> all_commands() {
+  return {convert_command(), inspect_command(), run_command(), verify_command(), bench_command(), firmware_command()};
+}
 
 void print_overview(FILE* stream) {
   std::fputs("usage: mote COMMAND ...\n\n", stream);

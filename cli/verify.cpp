@@ -82,7 +82,9 @@ void check_case(const std::string& folder, const Arguments& arguments) {
 
   const auto session = open_model(*path, arguments);
   const auto device = open_device(*session, arguments);
-  const Runner run = [&](const std::vector<Parts>& inputs) { return device ? device->run(inputs) : session->run(inputs); };
+  const Runner run = [&](const std::vector<Parts>& inputs) {
+    return device ? device->run(inputs) : session->run(inputs);
+  };
   for (const std::string& data_set : data_sets) {
     about(name_of_file(data_set), [&] { check_data_set(data_set, session->model(), run, rules); });
   }

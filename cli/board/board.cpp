@@ -51,7 +51,9 @@ void read_description(const std::string& path, bool flush_subnormals, Board& boa
       fail("there is no key \"", entry.key(), "\". The keys are: ", joined(keys));
     }
   }
-  const auto text = [&](const char* key) { return field(description, key, &Json::is_string, "text").get<std::string>(); };
+  const auto text = [&](const char* key) {
+    return field(description, key, &Json::is_string, "text").get<std::string>();
+  };
   const auto float_abi = description.contains("float_abi") ? std::optional(text("float_abi")) : std::nullopt;
   board.processor = find_processor(text("cpu"), float_abi, flush_subnormals);
   board.flash = read_memory(description, "flash");

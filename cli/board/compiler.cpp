@@ -71,9 +71,8 @@ Object parse_symbols(std::string source, std::string path, const std::string& li
 // The C API counts; the linker script's symbols and the C library's do not.
 bool belongs_to_runtime(const std::string& symbol) {
   if (symbol.starts_with("mote::firmware::") || symbol.starts_with("mote::board::")) return false;
-  return symbol.find("mote::") != std::string::npos ||
-         (symbol.starts_with("mote_") && !symbol.ends_with("_begin") && !symbol.ends_with("_end") &&
-          symbol != "mote_data_image");
+  return symbol.find("mote::") != std::string::npos || (symbol.starts_with("mote_") && !symbol.ends_with("_begin") &&
+                                                        !symbol.ends_with("_end") && symbol != "mote_data_image");
 }
 
 // How likely a source is to define a function, a constant or a slot of this name.
@@ -82,7 +81,8 @@ size_t likelihood(const std::string& text, std::string name) {
     if (text.find("MOTE_") == std::string::npos) return 0;
     // Macros paste many slots' names together, so the longest start of the name counts.
     for (name.erase(0, 5); !name.empty(); name.pop_back()) {
-      if (text.find("(" + name) != std::string::npos) return 2 * name.size() + (text.find("(" + name + ",") != std::string::npos ? 1 : 0);
+      if (text.find("(" + name) != std::string::npos)
+        return 2 * name.size() + (text.find("(" + name + ",") != std::string::npos ? 1 : 0);
     }
     return 0;
   }
@@ -111,9 +111,12 @@ Compiler::Compiler(Processor processor, bool fixed_plan)
 
 CommandLine Compiler::flags() const {
   CommandLine flags = processor_.flags();
+  flags.insert(flags.end(), {"-std=c++20", "-ffreestanding", "-nostdinc++", "-fno-exceptions", "-fno-rtti",
+                             "-fno-threadsafe-statics", "-ffp-contract=off", "-fno-math-errno", "-ffunction-sections",
+                             "-fdata-sections", "-DNDEBUG", "-Wno-psabi"});
+  // These toolchains alone make int32_t a long. The size is the same, but templates tell the two apart.
   flags.insert(flags.end(),
-               {"-std=c++20", "-ffreestanding", "-nostdinc++", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics",
-                "-ffp-contract=off", "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-Wno-psabi"});
+               {"-U__INT32_TYPE__", "-D__INT32_TYPE__=int", "-U__UINT32_TYPE__", "-D__UINT32_TYPE__=unsigned"});
   if (fixed_plan_) flags.emplace_back("-DMOTE_FIXED_PLAN");
   if (processor_.flush_subnormals) flags.emplace_back("-DMOTE_FLUSH_SUBNORMALS");
   return flags;
@@ -121,8 +124,10 @@ CommandLine Compiler::flags() const {
 
 // Speed where the time goes, and size elsewhere.
 const char* Compiler::optimization_for(const std::string& source) {
-  if (source.starts_with("runtime/kernels/int8/")) return source.find("microkernels") != std::string::npos ? "-O2" : "-Os";
-  const bool is_hot = source.starts_with("runtime/") ? !source.starts_with("runtime/core/") : source.ends_with("/memory.cpp");
+  if (source.starts_with("runtime/kernels/int8/"))
+    return source.find("microkernels") != std::string::npos ? "-O2" : "-Os";
+  const bool is_hot =
+      source.starts_with("runtime/") ? !source.starts_with("runtime/core/") : source.ends_with("/memory.cpp");
   return is_hot ? "-O2" : "-Os";
 }
 
@@ -218,8 +223,8 @@ void Compiler::complete(std::vector<Object>& objects) {
       const auto defines = [&](const Object& object) { return object.defined.contains(symbol); };
       if (!belongs_to_runtime(symbol) || std::any_of(objects.begin(), objects.end(), defines)) continue;
       const std::vector<std::string> sources = candidates_for(symbol);
-      const auto found =
-          std::find_if(sources.begin(), sources.end(), [&](const std::string& source) { return defines(compile(source)); });
+      const auto found = std::find_if(sources.begin(), sources.end(),
+                                      [&](const std::string& source) { return defines(compile(source)); });
       if (found == sources.end()) fail("none of the runtime's sources defines ", symbol);
       objects.push_back(compile(*found));
     }

@@ -18,7 +18,7 @@ std::unique_ptr<Channel> start_emulator(const Image& image) {
   require_tool(command[0]);
   // With -icount, time is counted in instructions. The multiplexer is there for its buffer, which makes the UART many
   // times faster, and has an escape character that no byte equals.
-  command.insert(command.end(), {"-display", "none", "-monitor", "none", "-nodefaults", "-icount",
+  command.insert(command.end(), {"-display", "none", "-monitor", "none", "-nic", "none", "-icount",
                                  "shift=0,align=off,sleep=off", "-chardev", "stdio,id=uart,mux=on,signal=off", "-echr",
                                  "256", "-serial", "chardev:uart", "-kernel", image.elf()});
   return open_process(command);

@@ -98,7 +98,8 @@ class Planner {
       const auto variable = variable_of(step.inputs[index]);
       if (!variable) continue;
       const size_t bytes = step.inputs[index]->bytes();
-      const bool fits = bytes == step.out().bytes() || (bytes > step.out().bytes() && may_shrink_in_place(step.kernel->name));
+      const bool fits =
+          bytes == step.out().bytes() || (bytes > step.out().bytes() && may_shrink_in_place(step.kernel->name));
       // The kernel must allow it for every operand that is this variable.
       overwritable.try_emplace(*variable, true).first->second &= fits && (step.needs.in_place >> index & 1) != 0;
     }
@@ -155,7 +156,8 @@ class Planner {
   }
 
   void add_step(const StepState& step, uint64_t scratch_at) {
-    for (int index = 0; index < all_inputs(step); ++index) plan_.operands.push_back(entry_for(step.inputs[index], &step));
+    for (int index = 0; index < all_inputs(step); ++index)
+      plan_.operands.push_back(entry_for(step.inputs[index], &step));
     for (int index = 0; index < step.output_count; ++index) plan_.operands.push_back(entry_for(step.outputs[index]));
     for (int index = 0; index < step.helper_count; ++index) plan_.operands.push_back(use_slot(step.helpers[index]));
     for (const Instruction& instruction : std::span(step.program, step.program_length)) use_slot(instruction.slot);
@@ -249,7 +251,8 @@ std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session) 
 std::string describe_step(const convert::Session& session, uint32_t number) {
   const fb::Model& file = *session.model()->file;
   const uint32_t index = number < file.steps()->size() ? file.steps()->Get(number)->origin() : UINT32_MAX;
-  const fb::Origin* origin = file.origins() != nullptr && index < file.origins()->size() ? file.origins()->Get(index) : nullptr;
+  const fb::Origin* origin =
+      file.origins() != nullptr && index < file.origins()->size() ? file.origins()->Get(index) : nullptr;
   if (origin == nullptr || origin->op() == nullptr) return text_of("step ", number);
   if (origin->name() == nullptr) return text_of("step ", number, " (", origin->op()->str(), ")");
   return text_of("node \"", origin->name()->str(), "\" (", origin->op()->str(), ")");

@@ -13,7 +13,9 @@ namespace {
 constexpr const char* kHeading = "// Written by mote firmware.\n";
 
 // The linker script measures the model by these sections.
-std::string in_model_section(const std::string& name) { return "[[gnu::section(\".rodata.mote_model." + name + "\")]] "; }
+std::string in_model_section(const std::string& name) {
+  return "[[gnu::section(\".rodata.mote_model." + name + "\")]] ";
+}
 
 // As a string literal, which compiles many times faster than a list of numbers.
 std::string byte_array(const std::string& name, const convert::Bytes& bytes) {
@@ -32,7 +34,8 @@ template <class Entry, class Spell>
 std::string table(const char* type, const std::string& name, const std::vector<Entry>& entries, size_t in_line,
                   const Spell& spell) {
   std::string text = text_of(in_model_section(name), "constinit ", type, " const ", name, "[] = {");
-  for (size_t i = 0; i < entries.size(); ++i) text += text_of(i % in_line == 0 ? "\n    " : " ", spell(entries[i]), ",");
+  for (size_t i = 0; i < entries.size(); ++i)
+    text += text_of(i % in_line == 0 ? "\n    " : " ", spell(entries[i]), ",");
   return text + (entries.empty() ? "{}};\n" : "\n};\n");
 }
 
@@ -88,7 +91,8 @@ std::string plan_source(const FixedPlan& plan, const std::string& name) {
   for (const std::string& slot : plan.slots) {
     if (!slot.empty()) text += "extern const Slot slot_" + slot + ";\n";
   }
-  text += "}  // namespace mote\n\n" + tables(plan, name) + "\nextern \"C\" {\n\n" + byte_array(name + "_data", plan.data);
+  text +=
+      "}  // namespace mote\n\n" + tables(plan, name) + "\nextern \"C\" {\n\n" + byte_array(name + "_data", plan.data);
   text += text_of("\n", in_model_section(name + "_plan"), "extern constinit const mote::plan::Plan ", name, "_plan = ",
                   braced(name + "_data", name + "_dims", name + "_tensors", name + "_operands", name + "_steps",
                          name + "_slots", plan.input_count, plan.output_count, plan.steps.size(),
@@ -108,8 +112,9 @@ std::string complete_image_source(const convert::Session& session) {
                  checksum_definition(session), "extern \"C\" {\n", byte_array("image_file", session.file()),
                  "extern const uint32_t image_file_bytes = ", session.file().size(), ";\n",
                  "extern const mote_options image_options = {.size = sizeof(mote_options), .deterministic = ",
-                 options.deterministic ? "true" : "false", ", .frugal = true, .max_loop_iterations = ",
-                 options.max_loop_iterations, "U, .seed = ", options.seed, "U};\n}\n");
+                 options.deterministic ? "true" : "false",
+                 ", .frugal = true, .max_loop_iterations = ", options.max_loop_iterations, "U, .seed = ", options.seed,
+                 "U};\n}\n");
 }
 
 std::string slot_list(const convert::Session& session) {

@@ -48,7 +48,8 @@ Image::Image(Board board, convert::Session& session)
   if (weights > 2 * board_.flash.bytes) {
     refuse(board_, "flash", text_of("over ", weights), board_.flash.bytes, contents.constants);
   }
-  if (arena_bytes_ > INT32_MAX) refuse(board_, "RAM", text_of("over ", arena_bytes_), board_.ram.bytes, contents.variables);
+  if (arena_bytes_ > INT32_MAX)
+    refuse(board_, "RAM", text_of("over ", arena_bytes_), board_.ram.bytes, contents.variables);
 
   compiler_.emplace(board_.processor, plan != nullptr);
   const std::string source = join_path(folder_.path(), "image.cpp");
@@ -85,8 +86,9 @@ Image::Sizes Image::link(std::vector<Object> objects, const std::string& elf) {
                                     {"stack_bytes", stack_bytes()}}) {
     command.push_back(text_of("-Wl,--defsym=mote_", name, "=", value));
   }
-  command.insert(command.end(), {"-nostdlib", "-Wl,--gc-sections,--no-check-sections,--nmagic", "-o", elf, "-T",
-                                 is_file(own_script) ? own_script : join_path(source_folder(), "embedded/firmware/link.ld")});
+  command.insert(command.end(),
+                 {"-nostdlib", "-Wl,--gc-sections,--no-check-sections,--nmagic", "-o", elf, "-T",
+                  is_file(own_script) ? own_script : join_path(source_folder(), "embedded/firmware/link.ld")});
   for (const Object& object : objects) command.push_back(object.path);
   command.emplace_back("-lgcc");
   run_tool(command);

@@ -93,15 +93,17 @@ PortText describe_port(const LibraryModel& model, bool is_input, uint32_t index)
   const std::string constness = is_input ? "" : "const ";
   const std::string pointer = constness + c_type_of(tensor.type) + "*";
   const std::string signature = text_of(pointer, " ", function, "(", constness, "void* arena)");
-  const std::string base = tensor.in_arena != 0 ? "static_cast<" + constness + "uint8_t*>(arena)" : model.prefix + "_data";
-  return {text + signature + ";\n\n", text_of("\nextern \"C\" ", signature, " {\n  return reinterpret_cast<", pointer, ">(",
-                                              base, " + ", uint32_t{tensor.offset}, ");\n}\n")};
+  const std::string base =
+      tensor.in_arena != 0 ? "static_cast<" + constness + "uint8_t*>(arena)" : model.prefix + "_data";
+  return {text + signature + ";\n\n", text_of("\nextern \"C\" ", signature, " {\n  return reinterpret_cast<", pointer,
+                                              ">(", base, " + ", uint32_t{tensor.offset}, ");\n}\n")};
 }
 
 // Arduino looks for an archive under the processor's name and then, if it has one, its float unit's.
 std::string archive_folder(const Processor& processor) {
   const std::string folder = "src/" + processor.name;
-  return processor.fpu.empty() || processor.is_riscv ? folder : text_of(folder, "/", processor.fpu, "-", processor.float_abi);
+  return processor.fpu.empty() || processor.is_riscv ? folder
+                                                     : text_of(folder, "/", processor.fpu, "-", processor.float_abi);
 }
 
 std::string cmake_list(const std::vector<std::string>& words) {
@@ -154,7 +156,8 @@ std::map<std::string, std::string> make_library(const std::string& name, const s
     sources.push_back("sources/" + object.source);
     if (Compiler::optimization_for(object.source) == std::string_view("-O2")) hot_sources.push_back(sources.back());
     if (sources.size() <= models.size()) continue;
-    for (const auto& [included, path] : compiler.files_read_by(object.source)) files["sources/" + included] = read_text(path);
+    for (const auto& [included, path] : compiler.files_read_by(object.source))
+      files["sources/" + included] = read_text(path);
   }
   run_tool(archiver);
 

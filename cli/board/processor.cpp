@@ -17,12 +17,18 @@ struct Core {
 
 // Where a core has a choice of float units, this is the one that every chip with any has.
 constexpr Core kCores[] = {
-    {"cortex-m0", "", false, false},           {"cortex-m0plus", "", false, false},
-    {"cortex-m3", "", false, false},           {"cortex-m4", "fpv4-sp-d16", true, false},
-    {"cortex-m7", "fpv5-sp-d16", true, false}, {"cortex-m23", "", false, false},
-    {"cortex-m33", "fpv5-sp-d16", true, false}, {"cortex-m55", "fpv5-d16", true, true},
-    {"cortex-m85", "fpv5-d16", true, true},    {"rv32imc", "", false, false},
-    {"rv32imac", "", false, false},            {"rv32imafc", "f", false, false},
+    {"cortex-m0", "", false, false},
+    {"cortex-m0plus", "", false, false},
+    {"cortex-m3", "", false, false},
+    {"cortex-m4", "fpv4-sp-d16", true, false},
+    {"cortex-m7", "fpv5-sp-d16", true, false},
+    {"cortex-m23", "", false, false},
+    {"cortex-m33", "fpv5-sp-d16", true, false},
+    {"cortex-m55", "fpv5-d16", true, true},
+    {"cortex-m85", "fpv5-d16", true, true},
+    {"rv32imc", "", false, false},
+    {"rv32imac", "", false, false},
+    {"rv32imafc", "f", false, false},
 };
 
 std::string how_to_install(const std::string& program) {
@@ -66,7 +72,12 @@ Processor find_processor(const std::string& name, const std::optional<std::strin
     }
     if (abi != "soft" && !has_fpu) fail(name, " has no float unit, so its float ABI must be soft");
     const bool has_helium = core.has_helium && abi != "soft";
-    return {name,       abi, abi == "soft" ? "" : core.fpu, name.starts_with("rv32"), core.has_dsp, core.has_helium,
+    return {name,
+            abi,
+            abi == "soft" ? "" : core.fpu,
+            name.starts_with("rv32"),
+            core.has_dsp,
+            core.has_helium,
             flush_subnormals && has_helium};
   }
   fail("there is no processor \"", name, "\". Give one of: ", joined(names));

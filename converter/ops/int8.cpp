@@ -55,8 +55,9 @@ Value emit_binary(const char* kernel, const Int8Tensor& a, const Int8Tensor& b, 
   params.b_zero_point = static_cast<int8_t>(b.zero_point);
   params.multiplier = ratio->multiplier;
   params.shift = ratio->shift;
-  return emit({.primitive = &kInt8Binary, .kernel = kernel, .inputs = {a.stored, b.stored}, .params = pack_params(params)},
-              Type::kInt8, broadcast_dims(a.stored.dims(), b.stored.dims()));
+  return emit(
+      {.primitive = &kInt8Binary, .kernel = kernel, .inputs = {a.stored, b.stored}, .params = pack_params(params)},
+      Type::kInt8, broadcast_dims(a.stored.dims(), b.stored.dims()));
 }
 
 }  // namespace
@@ -155,8 +156,8 @@ Value int8_mean(const Int8Tensor& x, int64_t begin, int64_t end, const Int8Targe
   const bool is_image = begin == 1 && end == rank - 1;
   Int8Tensor image = x;
   if (!is_image) {
-    image.stored = reshape(whole, {size_between(whole, 0, begin), size_between(whole, begin, end),
-                                   size_between(whole, end, rank)});
+    image.stored = reshape(
+        whole, {size_between(whole, 0, begin), size_between(whole, begin, end), size_between(whole, end, rank)});
   }
   Dims dims = image.stored.dims();
   std::fill(dims.begin() + 1, dims.end() - 1, 1);

@@ -258,11 +258,13 @@ void describe_ports(Graph& graph) {
   describe_ports(graph.inputs, graph.main.parameters, [&](Value input) -> std::optional<Quantized> {
     const auto [begin, end] = readings.equal_range(input.operator->());
     const bool agree = begin != end && std::all_of(begin, end, [first = begin](const auto& reading) {
-      return reading.second.scales == first->second.scales && reading.second.zero_points == first->second.zero_points;
-    });
+                         return reading.second.scales == first->second.scales &&
+                                reading.second.zero_points == first->second.zero_points;
+                       });
     return agree ? std::optional(begin->second) : std::nullopt;
   });
-  describe_ports(graph.outputs, graph.main.results, [](Value output) { return match_quantize(before_movement(output)); });
+  describe_ports(graph.outputs, graph.main.results,
+                 [](Value output) { return match_quantize(before_movement(output)); });
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ void describe(const Plan& plan, uint16_t index, uint8_t* arena, Tensor& tensor) 
   tensor.data = (entry.in_arena != 0 ? arena : const_cast<uint8_t*>(plan.data)) + entry.offset;
   tensor.rank = entry.rank;
   tensor.type = entry.type;
-  for (int axis = 0; axis < kMaxRank; ++axis) tensor.dims[axis] = axis < entry.rank ? plan.dims[entry.dims_at + axis] : 0;
+  for (int axis = 0; axis < kMaxRank; ++axis)
+    tensor.dims[axis] = axis < entry.rank ? plan.dims[entry.dims_at + axis] : 0;
 }
 
 int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, uint64_t steps_before) {

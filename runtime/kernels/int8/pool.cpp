@@ -89,9 +89,19 @@ bool run_max(const Step& step, uint32_t, uint32_t) {
   });
 }
 
+// Halves are common in a mean that keeps its scale, so it divides exactly, and rounds them to even as ONNX does.
+int8_t exact_mean(int32_t sum, uint32_t count, Range range) {
+  const auto magnitude = static_cast<uint32_t>(sum < 0 ? -sum : sum);
+  const uint32_t whole = magnitude / count;
+  const auto rounded = static_cast<int32_t>(whole + (2 * (magnitude % count) + whole % 2 > count ? 1 : 0));
+  return static_cast<int8_t>(min<int32_t>(max<int32_t>((sum < 0 ? -rounded : rounded) + range.zero_point, range.low), range.high));
+}
+
 bool run_mean(const Step& step, uint32_t, uint32_t) {
   const auto& params = params_of<fb::Int8Pool>(step);
   auto* sums = reinterpret_cast<int32_t*>(step.scratch);
+  const Range range = range_of(*params.range());
+  const bool keeps_scale = params.multiplier() == 1 << 30 && params.shift() == 30;
   uint32_t last_divisor = 0;
   Ratio ratio = {};
   return for_each_place(step, params, [&](const Place& place, size_t channels, int8_t* out) {
@@ -103,9 +113,13 @@ bool run_mean(const Step& step, uint32_t, uint32_t) {
       for (size_t i = 0; i < count; ++i) sums[i] -= offset;
       // The mean of nothing is NaN, which quantises to the zero point, as a sum of zero does.
       const auto divisor = max<uint32_t>(1, params.counts_padding() ? place.geometry.taps() : taken);
+      if (keeps_scale) {
+        for (size_t i = 0; i < count; ++i) out[first + i] = exact_mean(sums[i], divisor, range);
+        continue;
+      }
       if (divisor != last_divisor) ratio = divided({params.multiplier(), params.shift()}, divisor);
       last_divisor = divisor;
-      requantize_run(sums, out + first, count, ratio, range_of(*params.range()));
+      requantize_run(sums, out + first, count, ratio, range);
     }
   });
 }
