@@ -60,6 +60,8 @@ void release(Node& first) {
     pending.pop_back();
     if (node.dead) continue;
     node.dead = true;
+    // Fusing a long chain leaves a longer program behind at each step.
+    if (node.program.size() > 1) node.program = std::vector<Operation>();
     for (const Value input : node.inputs) {
       const Value value = resolved(input);
       if (value && --value->uses == 0 && value->producer != nullptr && !is_needed(*value->producer)) {
@@ -170,6 +172,14 @@ bool Graph::rewrite(const std::function<Values(Node&)>& rule) {
   const bool changed = rewrite_block(*this, main, rule);
   sweep(*this);
   return changed;
+}
+
+void Graph::free_unused_constants() {
+  constexpr size_t kWorthFreeing = 4096;
+  sweep(*this);
+  for (ValueData& value : storage_->values) {
+    if (value.uses == 0 && value.bytes && value.bytes->size() >= kWorthFreeing) value = {};
+  }
 }
 
 void Graph::for_each_node(const std::function<void(Node&)>& visit) { visit_block(main, visit); }

@@ -49,6 +49,9 @@ class Graph {
   // Nodes that nothing reads any more are dropped. Emitted nodes are not offered. Returns whether anything changed.
   bool rewrite(const std::function<Values(Node&)>& rule);
 
+  // Gives back the memory of large constants that nothing reads. Handles on them become useless.
+  void free_unused_constants();
+
   // Visits every live node, in order, inner blocks first.
   void for_each_node(const std::function<void(Node&)>& visit);
 

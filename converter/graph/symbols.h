@@ -25,6 +25,8 @@ struct Symbol {
     kWindows,
     // Sorted symbols, each of which is 1 or equal to the result.
     kBroadcast,
+    // The smaller of two dimensions.
+    kMinimum,
   };
 
   Kind kind = Kind::kOpaque;

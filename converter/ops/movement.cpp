@@ -36,6 +36,13 @@ Bytes along(int64_t axis) {
   return pack_params(params);
 }
 
+// The limit on a tensor's size leaves only so much for an axis whose length is not known.
+int64_t longest_unknown_axis(Value x) {
+  int64_t longest = kBeyondAnyDim / static_cast<int64_t>(size_of(x.type()));
+  for (const Dim dim : x.dims()) longest /= std::max<Dim>(dim, 1);
+  return longest;
+}
+
 // A slice's bounds along one axis, each a number, a symbol or kAnyInteger.
 struct Bounds {
   Dim start;
@@ -52,10 +59,13 @@ struct Bounds {
     return {first, std::max<int64_t>(step < 0 ? ceil_div(first - stop, -step) : ceil_div(stop - first, step), 0)};
   }
 
-  Dim length(Dim dim) const {
+  // `longest` is the most that the axis can be.
+  Dim length(Dim dim, int64_t longest) const {
     if (step == 0) invalid("a step is 0");
     if (is_known(dim) && are_numbers()) return resolve(dim).second;
-    if (start == 0 && step == 1 && (end >= kBeyondAnyDim || end == dim)) return dim;
+    if (start == 0 && step == 1 && (end >= longest || end == dim)) return dim;
+    if (start == 0 && step == 1 && (is_known(end) || is_symbol(end)))
+      return symbols().intern(Symbol::Kind::kMinimum, {dim, end});
     if (start == kAnyInteger || end == kAnyInteger || step == kAnyInteger) return unknown_dim();
     return derived_dim("slice", {dim, start, end, step});
   }
@@ -132,7 +142,8 @@ Value slice(Value x, Value starts, Value ends, Value axes, Value steps) {
   bool in_order = true;
   for (size_t index = 0; index < count; ++index) {
     const Bounds bounds{(*first)[index], (*last)[index], (*strides)[index]};
-    dims[static_cast<size_t>(x.axis((*chosen)[index]))] = bounds.length(x.dim((*chosen)[index]));
+    dims[static_cast<size_t>(x.axis((*chosen)[index]))] =
+        bounds.length(x.dim((*chosen)[index]), longest_unknown_axis(x));
     in_order &= bounds.step > 0;
     if (!sizes || !bounds.are_numbers()) {
       sizes.reset();

@@ -43,6 +43,8 @@ Value compute_size(Dim dim, Value nearby, int& budget) {
         if (!(size = term)) break;
       } else if (symbol.kind == Kind::kBroadcast) {
         size = where(equal(size, 1), term, size);
+      } else if (symbol.kind == Kind::kMinimum) {
+        size = minimum(size, term);
       } else {
         size = symbol.kind == Kind::kSum ? size + term : size * term;
       }

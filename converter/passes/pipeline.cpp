@@ -43,6 +43,7 @@ void run_passes(const std::vector<Pass>& passes, Graph& graph) {
   }
   for (const Pass& pass : passes) {
     if (pass.name == nullptr || !(disabled.contains(pass.name) || disabled.contains("all"))) pass.run(graph);
+    graph.free_unused_constants();
   }
 }
 

@@ -1,0 +1,82 @@
+#include "runtime/core/planner.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+#include <vector>
+
+#include "runtime/core/heap.h"
+
+namespace mote {
+namespace {
+
+uint64_t place(std::vector<Buffer>& buffers) {
+  std::vector<uint32_t> work(buffers.size() * kPlannerWordsPerBuffer);
+  return place_buffers(buffers.data(), static_cast<uint32_t>(buffers.size()), work.data());
+}
+
+TEST(Planner, NeedsNothingForNothing) {
+  std::vector<Buffer> none;
+  EXPECT_EQ(place(none), 0U);
+}
+
+TEST(Planner, AlternatesBetweenTwoPlacesAlongAChain) {
+  std::vector<Buffer> chain;
+  chain.reserve(50);
+  for (uint32_t step = 0; step < 50; ++step) chain.push_back({64, step, step + 1});
+  EXPECT_EQ(place(chain), 128U);
+}
+
+TEST(Planner, PutsSmallBuffersInTheGapsThatLargeOnesLeave) {
+  std::vector<Buffer> buffers = {{100, 0, 1}, {80, 1, 3}, {40, 2, 3}, {60, 2, 3}};
+  EXPECT_EQ(place(buffers), 180U);
+}
+
+TEST(Planner, NeverOverlapsBuffersThatAreNeededTogether) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Buffer> buffers(1 + random() % 60);
+    uint32_t step = 0;
+    for (Buffer& buffer : buffers) {
+      step += random() % 2;
+      buffer = {16 * (random() % 20), step, step + static_cast<uint32_t>(random() % (random() % 8 == 0 ? 40 : 3))};
+    }
+    const uint64_t total = place(buffers);
+    for (const Buffer& a : buffers) {
+      ASSERT_LE(a.offset + a.bytes, total);
+      ASSERT_EQ(a.offset % 16, 0U);
+      for (const Buffer& b : buffers) {
+        const bool together = &a != &b && a.first <= b.last && b.first <= a.last;
+        ASSERT_FALSE(together && std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes));
+      }
+    }
+  }
+}
+
+TEST(Heap, MergesWhatIsGivenBackInAnyOrder) {
+  alignas(16) uint8_t memory[256];
+  std::vector<int> order = {0, 1, 2, 3};
+  do {
+    Heap heap;
+    heap.add(memory, sizeof memory);
+    uint8_t* pieces[4];
+    for (uint8_t*& piece : pieces) ASSERT_NE(piece = heap.take(64), nullptr);
+    EXPECT_EQ(heap.take(16), nullptr);
+    for (const int index : order) heap.give_back(pieces[index], 64);
+    EXPECT_EQ(heap.take(256), memory);
+    EXPECT_EQ(heap.peak(), 256U);
+  } while (std::next_permutation(order.begin(), order.end()));
+}
+
+TEST(Heap, JoinsAdjoiningRegionsAndAlignsOthers) {
+  alignas(16) uint8_t memory[256];
+  Heap heap;
+  heap.add(memory + 1, 63);
+  EXPECT_EQ(heap.take(64), nullptr);
+  heap.add(memory + 64, 16);
+  EXPECT_EQ(heap.take(64), memory + 16);
+}
+
+}  // namespace
+}  // namespace mote
