@@ -32,7 +32,7 @@ if(EMSCRIPTEN)
   set_target_properties(mote PROPERTIES OUTPUT_NAME cli SUFFIX .mjs RUNTIME_OUTPUT_DIRECTORY "${PROJECT_SOURCE_DIR}/dist")
   # At -O1 Emscripten leaves out wasm-opt, which takes minutes here and gains nothing that a command needs.
   target_link_options(mote PRIVATE -O1 -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH
-                      -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB -sEXPORTED_RUNTIME_METHODS=ENV)
+                      -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB -sEXPORTED_FUNCTIONS=_main,_malloc -sEXPORTED_RUNTIME_METHODS=ENV)
 else()
   find_library(MOTE_ZLIB NAMES libz.a z HINTS "${MOTE_CACHE}/tools/lib" REQUIRED)
   target_link_libraries(mote_cli PRIVATE "${MOTE_ZLIB}")

@@ -43,10 +43,12 @@ double time_run(convert::Session& session) {
 
 Timing measure(convert::Session& session, std::optional<int64_t> runs) {
   // The first run plans, and WebAssembly takes a while to reach its optimised code.
-  double last = time_run(session);
-  for (const double start = now_in_seconds(); now_in_seconds() - start < kWarmUpSeconds;) last = time_run(session);
+  double fastest = time_run(session);
+  for (const double start = now_in_seconds(); now_in_seconds() - start < kWarmUpSeconds;) {
+    fastest = std::min(fastest, time_run(session));
+  }
   if (!runs)
-    runs = std::clamp(static_cast<int64_t>(kMeasuringSeconds / 2 / std::max(last, 1e-5)), kLeastRuns, kMostRuns);
+    runs = std::clamp(static_cast<int64_t>(kMeasuringSeconds / 2 / std::max(fastest, 1e-5)), kLeastRuns, kMostRuns);
 
   Timing timing{.steps = time_steps(session), .peak_rate = measure_peak_rate()};
   for (int64_t run = 0; run < *runs; ++run) {

@@ -22,7 +22,7 @@ EM_JS(uint8_t*, call_host, (const char* method, int number, const void* data, si
   HEAP32[status >>> 2] = answer['status'];
   return copy;
 })
-EM_JS_DEPS(mote_host, "$UTF8ToString,malloc")
+EM_JS_DEPS(mote_host, "$UTF8ToString")
 // clang-format on
 
 namespace mote::cli {

@@ -54,9 +54,11 @@ def test_sequences_and_optionals(native, tmp_path):
     sequence = helper.make_sequence_type_proto(helper.make_tensor_type_proto(TensorProto.FLOAT, None))
     x, y = (helper.make_value_info(name, helper.make_optional_type_proto(sequence)) for name in "xy")
     model = model_of([helper.make_node("Identity", ["x"], ["y"])], [x], [y])
-    absent = OptionalProto(elem_type="SEQUENCE")
+    absent = OptionalProto(elem_type=OptionalProto.SEQUENCE)
     two, other, one = (
-        OptionalProto(elem_type="SEQUENCE", sequence_value=numpy_helper.from_list(list(map(np.float32, items))))
+        OptionalProto(
+            elem_type=OptionalProto.SEQUENCE, sequence_value=numpy_helper.from_list(list(map(np.float32, items)))
+        )
         for items in ([[1, 2], [[3]]], [[1, 2], [[4]]], [[1, 2]])
     )
     pairs = [(two, two), (absent, absent), (two, other), (two, one), (two, absent), (absent, two)]
