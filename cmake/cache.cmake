@@ -25,13 +25,15 @@ function(mote_precompile target header)
   set(source "${PROJECT_SOURCE_DIR}/cmake/precompiled/${header}.h")
   file(READ "${source}" text)
   file(READ "${PROJECT_SOURCE_DIR}/scripts/conda-packages.txt" versions)
-  string(SHA1 key "${text} ${versions} ${CMAKE_CXX_COMPILER_VERSION} ${ARGN}")
+    separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+  list(APPEND flags ${ARGN})
+  string(SHA1 key "${text} ${versions} ${CMAKE_CXX_COMPILER_VERSION} ${flags}")
   set(stem "${MOTE_CACHE}/precompiled/${header}-${key}")
   file(LOCK "${stem}.lock" GUARD FUNCTION)
   if(NOT EXISTS "${stem}.pch")
     file(WRITE "${stem}.h" "${text}")
     execute_process(
-      COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 ${ARGN} -isystem "${MOTE_CACHE}/include" -fpch-instantiate-templates
+      COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 ${flags} -isystem "${MOTE_CACHE}/include" -fpch-instantiate-templates
               -Xclang -fno-pch-timestamp -x c++-header -c "${stem}.h" -o "${stem}.pch"
       COMMAND_ERROR_IS_FATAL ANY)
   endif()
