@@ -12,16 +12,16 @@ constexpr int kDeepestNesting = 64;
 constexpr size_t kMostNodesLowered = 2'000'000;
 
 Items lower_in_float32(const Operator& entry, Context& context) {
-  Type half = Type::kUndefined;
+  Type first = Type::kUndefined;
   for (Item& input : context.inputs) {
-    if (!input.is_tensor() || !is_half(input.element)) continue;
-    if (half == Type::kUndefined) half = input.element;
+    if (!input.is_tensor() || !(is_half(input.element) || input.element == Type::kFloat32)) continue;
+    if (first == Type::kUndefined) first = input.element;
     input = cast(input.parts[0], Type::kFloat32);
   }
   Items outputs = entry.lower(context).items;
   for (Item& output : outputs) {
-    if (half != Type::kUndefined && output.is_tensor() && output.element == Type::kFloat32)
-      output = cast(output.parts[0], half);
+    if (is_half(first) && output.is_tensor() && output.element == Type::kFloat32)
+      output = cast(output.parts[0], first);
   }
   return outputs;
 }

@@ -12,12 +12,26 @@
 namespace mote::convert {
 namespace {
 
-Combine combine_of(const Context& c) {
-  return static_cast<Combine>(c.choice("reduction", {"none", "add", "mul", "max", "min"}));
+// Strings can be replaced, by way of their row numbers, but not combined.
+template <class Function>
+Item scatter_items(const Context& c, Function scatter) {
+  const auto combine = static_cast<Combine>(c.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  Item x = c.item(0);
+  Item updates = c.item(2);
+  if (!x.is_strings() || !updates.is_strings() || combine != Combine::kReplace) return scatter(c[0], c[2], combine);
+  share_string_table({&x, &updates});
+  return strings_item(scatter(x.parts[0], updates.parts[0], combine), x.parts[1]);
 }
 
 Results lower_scatter_elements(Context& c) {
-  return scatter_elements(c[0], c[1], c[2], c.integer("axis", 0), combine_of(c));
+  return scatter_items(c, [&](Value x, Value updates, Combine combine) {
+    return scatter_elements(x, c[1], updates, c.integer("axis", 0), combine);
+  });
+}
+
+Results lower_scatter_nd(Context& c) {
+  return scatter_items(c,
+                       [&](Value x, Value updates, Combine combine) { return scatter_nd(x, c[1], updates, combine); });
 }
 
 Results lower_tensor_scatter(Context& c) {
@@ -142,10 +156,9 @@ const OperatorTable kOperators = {
      [](Context& c) -> Results { return gather_elements(c[0], c[1], c.integer("axis", 0)); }},
     {"GatherND", 11, "batch_dims", Wrap::kMovesElements,
      [](Context& c) -> Results { return gather_nd(c[0], c[1], c.integer("batch_dims", 0)); }},
-    {"Scatter", 9, "axis", Wrap::kMovesElements, lower_scatter_elements},
-    {"ScatterElements", 11, "axis reduction", Wrap::kMovesElements, lower_scatter_elements},
-    {"ScatterND", 11, "reduction", Wrap::kMovesElements,
-     [](Context& c) -> Results { return scatter_nd(c[0], c[1], c[2], combine_of(c)); }},
+    {"Scatter", 9, "axis", Wrap::kNothing, lower_scatter_elements},
+    {"ScatterElements", 11, "axis reduction", Wrap::kNothing, lower_scatter_elements},
+    {"ScatterND", 11, "reduction", Wrap::kNothing, lower_scatter_nd},
     {"TensorScatter", 24, "axis mode", Wrap::kMovesElements, lower_tensor_scatter},
     {"OneHot", 9, "axis", Wrap::kMovesElements, lower_one_hot},
     {"Compress", 9, "axis", Wrap::kMovesElements, lower_compress},

@@ -31,31 +31,15 @@ Value amounts_for_all_axes(Value amounts, Value axes, int64_t rank) {
   return scatter_elements(constant(Ints(2 * rank, 0)), places, amounts, 0);
 }
 
-// Images are padded channels-last, as the convolutions around them run, so that the transposes cancel.
-Value pad_any_layout(Value x, Value amounts, PadMode mode, Value fill) {
-  if (x.rank() >= 4 && amounts.is_static()) {
-    Ints known = amounts.array().to_ints();
-    const int64_t rank = x.rank();
-    if (std::ssize(known) == 2 * rank && known[1] == 0 && known[rank + 1] == 0) {
-      for (const int64_t half : {rank, int64_t{0}}) {
-        known.insert(known.begin() + half + rank, 0);
-        known.erase(known.begin() + half + 1);
-      }
-      return channels_first(pad(channels_last(x), constant(known), mode, fill));
-    }
-  }
-  return pad(x, amounts, mode, fill);
-}
-
 Results lower_pad(Context& c) {
   const auto mode = static_cast<PadMode>(c.choice("mode", {"constant", "reflect", "edge", "wrap"}));
   if (c.opset < 11) {
     const Value amounts = constant(c.integers(c.opset < 2 ? "paddings" : "pads"));
-    return pad_any_layout(c[0], amounts, mode, scalar(c[0].type(), c.real("value", 0)));
+    return pad(c[0], amounts, mode, scalar(c[0].type(), c.real("value", 0)));
   }
   return with_fill(c, 2, [&](Value x, Value fill) {
     const Value amounts = c.has(3) ? amounts_for_all_axes(c[1], c[3], x.rank()) : c[1];
-    return pad_any_layout(x, amounts, mode, dim_product(fill.dims()) == 0 ? Value() : fill);
+    return pad(x, amounts, mode, dim_product(fill.dims()) == 0 ? Value() : fill);
   });
 }
 

@@ -220,7 +220,7 @@ Value resize(Value x, std::vector<Stretch> stretches, const Method& method) {
   });
   if (stretches.empty()) return x;
   std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) { return a.axis < b.axis; });
-  if (x.rank() < 4 || stretches.front().axis < 2) return resize_axes(x, stretches, method);
+  if (x.rank() < 3 || stretches.front().axis < 2) return resize_axes(x, stretches, method);
   for (Stretch& s : stretches) --s.axis;
   return channels_first(resize_axes(channels_last(x), stretches, method));
 }

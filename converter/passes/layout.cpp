@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/ops/chain.h"
+#include "converter/ops/indexing.h"
 #include "converter/ops/linear.h"
 #include "converter/ops/movement.h"
 #include "converter/ops/reduction.h"
@@ -103,6 +104,16 @@ Values sink_through_slice(Node& node, const Transposed& moved) {
   const Values inputs = {moved.source, node.inputs[1], node.inputs[2], constant(source_axes), node.inputs[4]};
   return {transpose(emit_like(node, inputs, permuted(node.outputs[0].dims(), inverse(moved.permutation))),
                     moved.permutation)};
+}
+
+Values sink_through_pad(Node& node, const Transposed& moved) {
+  const Ints back = inverse(moved.permutation);
+  Ints order = back;
+  for (const int64_t axis : back) order.push_back(axis + std::ssize(back));
+  Values inputs = node.inputs;
+  inputs[0] = moved.source;
+  inputs[1] = gather(inputs[1], constant(order));
+  return {transpose(emit_like(node, inputs, permuted(node.outputs[0].dims(), back)), moved.permutation)};
 }
 
 Values sink_through_gather(Node& node, const Transposed& moved) {
@@ -217,6 +228,7 @@ void sink_transposes(Graph& graph) {
     if (node.is(kShape)) return {gather(shape_of(moved->source), constant(moved->permutation))};
     if (node.is(kReduce)) return sink_through_reduce(node, *moved);
     if (node.is(kSlice)) return sink_through_slice(node, *moved);
+    if (node.is(kPad)) return sink_through_pad(node, *moved);
     if (node.is(kGather)) return sink_through_gather(node, *moved);
     if (node.is(kView)) return sink_through_view(node, *moved);
     return {};

@@ -12,6 +12,7 @@ void choose_kernels(Graph& graph);
 
 void sink_transposes(Graph& graph);
 void recognise_patterns(Graph& graph);
+void fold_padding(Graph& graph);
 void fold_affine(Graph& graph);
 void simplify_lookups(Graph& graph);
 

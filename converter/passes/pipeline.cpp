@@ -15,6 +15,7 @@ struct Pass {
 const std::vector<Pass> kSimplifying = {
     {"layout", sink_transposes},
     {"patterns", recognise_patterns},
+    {"padding", fold_padding},
     {"affine", fold_affine},
     {"lookups", simplify_lookups},
 };

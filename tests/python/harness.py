@@ -170,7 +170,12 @@ class Cases:
         self.add(model, feeds, note=note, **checks)
 
     def fails(
-        self, message: str, op: str, operands: Sequence[Operand], attributes: dict[str, Any] | None = None, opset: int = 21
+        self,
+        message: str,
+        op: str,
+        operands: Sequence[Operand],
+        attributes: dict[str, Any] | None = None,
+        opset: int = 21,
     ) -> None:
         """Checks at once that converting or running a node fails with `message`, and that the error names the node."""
         model, feeds, note = self._one_node(op, operands, attributes, 1, opset)
@@ -198,7 +203,7 @@ class Cases:
         result = mote("verify", *self.descriptions, *self.flags)
         descriptions, self.descriptions = self.descriptions, {}
         lines = result.stdout.splitlines()
-        report = [f"{line}\n    {descriptions.get(line[5:].split(': ')[0], '')}" for line in lines[:-1][:8]]
+        report = [f"{line}\n    {descriptions.get(line[5:].split(': ')[0], '')}" for line in lines[:-1][:40]]
         summary = "\n".join([*report, *lines[-1:], result.stderr, f"exit status {result.returncode}"])
         assert result.returncode == 0 and lines[-1] == f"{len(descriptions)} passed, 0 failed", summary
 
@@ -228,12 +233,16 @@ class Cases:
         names = ["" if operand is None else f"x{i}" for i, operand in enumerate(operands)]
         domain, _, name = op.rpartition(".")
         node = helper.make_node(name, names, [f"y{i}" for i in range(outputs)], "the_node", domain=domain)
-        node.attribute.extend(helper.make_attribute(*item) for item in (attributes or {}).items() if item[1] is not None)
+        node.attribute.extend(
+            helper.make_attribute(*item) for item in (attributes or {}).items() if item[1] is not None
+        )
         described = ", ".join(f"{key}: {describe(form)}" for key, form in forms.items())
         return *make_model([node], forms, list(node.output), opset), f"{op}-{opset} {attributes or ''} {described}"
 
 
 def describe(operand: Const | Input) -> str:
     array = np.asarray(operand.array)
-    form = "constant" if isinstance(operand, Const) else f"dynamic{list(operand.dynamic)}" if operand.dynamic else "input"
+    form = (
+        "constant" if isinstance(operand, Const) else f"dynamic{list(operand.dynamic)}" if operand.dynamic else "input"
+    )
     return f"{form} {array.dtype}{list(array.shape)}" + (f"={array.tolist()}" if array.size <= 8 else "")

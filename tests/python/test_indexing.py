@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Const, Input, data, given, ints, pick, random_shape, reference
+from harness import Const, Input, data, given, ints, pick, random_shape
 
 TYPES = [np.float32, np.float32, np.float64, np.float16, np.int8, np.int32, np.int64, np.uint64]
 COMBINE = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum, "none": lambda _, new: new}
@@ -65,7 +65,9 @@ def test_gather_elements(cases, rng):
         x = any_data(rng, random_shape(rng, (1, pick(rng, 3, 8))))
         axis = any_axis(rng, x)
         indices = element_indices(rng, x, axis)
-        cases.node("GatherElements", [x, indices], {"axis": axis}, oracle=given(x[places_of(indices, axis)]), exact=True)
+        cases.node(
+            "GatherElements", [x, indices], {"axis": axis}, oracle=given(x[places_of(indices, axis)]), exact=True
+        )
 
 
 def test_gather_nd(cases, rng):
@@ -103,6 +105,15 @@ def test_scatter_applies_updates_in_order(cases, rng, reduction):
         updates = np.asarray(whole_numbers(rng, [*leading, *x.shape[depth:]], x.dtype))
         oracle = expected(x, [np.asarray(each) for each in np.moveaxis(indices.array, -1, 0)], updates)
         cases.node("ScatterND", [x, indices, updates], {"reduction": reduction}, oracle=oracle)
+
+
+def test_strings_move_too(cases):
+    words, new = np.array(["a", "bb", ""], object), np.array(["longer"], object)
+    cases.node("ScatterElements", [words, ints(-1), new])
+    cases.node("ScatterND", [words, ints([1]), new])
+    cases.node("GatherElements", [words, ints(1, 0)])
+    cases.node("Compress", [words, np.array([False, True])])
+    cases.fails("strings", "ScatterND", [words, ints([1]), new], {"reduction": "max"})
 
 
 def test_tensor_scatter(cases, rng):

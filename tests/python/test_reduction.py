@@ -34,7 +34,9 @@ def with_specials(rng, x):
 @pytest.mark.parametrize("op", FORMULAS)
 def test_reduce(cases, rng, op):
     for _ in range(40):
-        x = data(rng, random_shape(rng, (0, pick(rng, 3, 8)), empty=0.15), pick(rng, np.float32, np.float32, np.float64))
+        x = data(
+            rng, random_shape(rng, (0, pick(rng, 3, 8)), empty=0.15), pick(rng, np.float32, np.float32, np.float64)
+        )
         x = np.asarray(np.abs(x) if op == "ReduceLogSum" else np.sign(x) + x / 99 if op == "ReduceProd" else x)
         if rng.random() < 0.3:
             x = with_specials(rng, x)
@@ -170,7 +172,9 @@ def test_other_normalisations(cases, rng):
         cases.node("GroupNormalization", [x, scale, bias], {"num_groups": groups})
         y = standardised(x.reshape(2, groups, -1), 2) * scale[:groups, None] + bias[:groups, None]
         by_group = given(y.reshape(x.shape).astype(np.float32))
-        cases.node("GroupNormalization", [x, scale[:groups], bias[:groups]], {"num_groups": groups}, opset=18, oracle=by_group)
+        cases.node(
+            "GroupNormalization", [x, scale[:groups], bias[:groups]], {"num_groups": groups}, opset=18, oracle=by_group
+        )
         cases.node("LpNormalization", [x * (x > 0)], {"axis": pick(rng, 0, 1, -1), "p": pick(rng, 1, 2)})
         size = pick(rng, 1, 2, 3, 4, 9)
         sums = [(x[:, max(c - (size - 1) // 2, 0) : c + size // 2 + 1] ** 2).sum(1) for c in range(6)]

@@ -1,11 +1,13 @@
 """Resize, Upsample and Pad."""
 
+import json
 import math
 from fractions import Fraction
 
 import numpy as np
+import onnx
 import pytest
-from harness import Const, Input, data, given, ints, make_model, pick, random_shape, reference
+from harness import Const, Input, data, given, ints, make_model, mote, pick, random_shape, reference
 from onnx import helper
 
 MAPPINGS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
@@ -105,7 +107,9 @@ def test_empty_and_integer_images(cases, rng):
     for mode in ("nearest", "linear"):
         empty = given(np.zeros((0, 2, 6, 6), np.float32))
         cases.node("Resize", [data(rng, (0, 2, 3, 4)), None, floats(1, 1, 2, 1.5)], {"mode": mode}, oracle=empty)
-        cases.node("Resize", [data(rng, (0, 2, 3, 4)), None, None, Input(ints(0, 2, 6, 6))], {"mode": mode}, oracle=empty)
+        cases.node(
+            "Resize", [data(rng, (0, 2, 3, 4)), None, None, Input(ints(0, 2, 6, 6))], {"mode": mode}, oracle=empty
+        )
     x = np.array([[0, 255, 255, 0, 101]], np.uint8)
     cases.node("Resize", [x, None, floats(1, 2)], {"mode": "cubic"}, oracle=reference, exact=True)
 
@@ -160,7 +164,9 @@ def test_pad_oddities(cases, rng):
     cases.node("Pad", [x, ints(1, 1, 1, 1), Const(np.array(-0.0, np.float32))], oracle=minus_zero, exact=True)
     words = np.array(["a", "bc"], object)
     cases.node("Pad", [words, ints(1, 0)], oracle=given(np.array(["", "a", "bc"], object)))
-    cases.node("Pad", [words, ints(0, 1), np.array("long", object)], oracle=given(np.array(["a", "bc", "long"], object)))
+    cases.node(
+        "Pad", [words, ints(0, 1), np.array("long", object)], oracle=given(np.array(["a", "bc", "long"], object))
+    )
 
 
 @pytest.mark.parametrize("op", ["Conv", "MaxPool", "AveragePool"])
@@ -177,9 +183,30 @@ def test_pad_in_front_of_a_window(cases, rng, op):
         inputs = ["padded", "w"] if op == "Conv" else ["padded"]
         nodes = [
             helper.make_node("Pad", ["x", "pads", "fill"], ["padded"], mode=pick(rng, "constant", "constant", "edge")),
-            helper.make_node(op, inputs, ["y"], kernel_shape=[3] * spatial, strides=[pick(rng, 1, 2)] * spatial, **padding),
+            helper.make_node(
+                op, inputs, ["y"], kernel_shape=[3] * spatial, strides=[pick(rng, 1, 2)] * spatial, **padding
+            ),
         ]
         cases.add(*make_model(nodes, operands, ["y"]))
+
+
+def test_a_zero_pad_between_convolutions_costs_no_step(cases, rng):
+    def steps(padding):
+        nodes = [
+            helper.make_node("Conv", ["x", "w"], ["first"]),
+            helper.make_node("Pad", ["first", "pads"], ["padded"]),
+            helper.make_node("Conv", ["padded", "w"], ["y"]),
+        ]
+        operands = {"x": Input(data(rng, (1, 3, 9, 8))), "w": Const(data(rng, (3, 3, 3, 3))), "pads": Const(padding)}
+        model, feeds = make_model(nodes, operands, ["y"])
+        cases.add(model, feeds, atol=1e-4)
+        onnx.save(model, cases.folder / "model.onnx")
+        return len(json.loads(mote("inspect", cases.folder / "model.onnx", "--json").stdout)["steps"])
+
+    plain = steps(ints(0, 0, 0, 0, 0, 0, 0, 0))
+    assert steps(ints(0, 0, 0, 1, 0, 0, 2, 1)) == plain
+    # Cropping stays a step, but needs no transposes around it.
+    assert steps(ints(0, 0, -1, 1, 0, 0, 2, 1)) == plain + 1
 
 
 def test_center_crop_pad(cases, rng):

@@ -140,7 +140,12 @@ def test_dropout(cases, rng):
 
 def test_bad_operands_are_named(cases, rng):
     x = data(rng, (2, 3))
-    for equation, message in [("ij,jk", "a term for each"), ("ijk", "does not fit"), ("i?", "malformed"), ("ij->k", '"k"')]:
+    for equation, message in [
+        ("ij,jk", "a term for each"),
+        ("ijk", "does not fit"),
+        ("i?", "malformed"),
+        ("ij->k", '"k"'),
+    ]:
         cases.fails(message, "Einsum", [x], {"equation": equation})
     cases.fails("differ in length", "Einsum", [x], {"equation": "ii"})
     cases.fails("square", "Det", [x])

@@ -77,7 +77,9 @@ def test_non_max_suppression(cases, rng):
         boxes = np.abs(boxes) if centred else pick(rng, boxes, boxes[..., [2, 1, 0, 3]])
         scores = data(rng, (2, 3, count)).round(1)
         limits = [ints(pick(rng, 0, 3, 2**63 - 1)), np.float32([pick(rng, 0, 0.2, 0.6)]), np.float32([-0.3])]
-        cases.node("NonMaxSuppression", [boxes, scores, *limits[: pick(rng, 1, 2, 3, 3)]], {"center_point_box": centred})
+        cases.node(
+            "NonMaxSuppression", [boxes, scores, *limits[: pick(rng, 1, 2, 3, 3)]], {"center_point_box": centred}
+        )
 
 
 def test_one_spatial_axis(cases, rng):
