@@ -15,7 +15,7 @@ using protocol::Request;
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr auto kGreetingPatience = 10s;
+constexpr auto kGreetingPatience = 5s;
 constexpr auto kGreetingInterval = 100ms;
 constexpr auto kPatience = 30s;
 constexpr auto kRunPatience = 10min;
@@ -55,8 +55,9 @@ uint32_t Connection::Frame::word(size_t index) const {
 
 // The image may still be starting, or be in the middle of an earlier conversation, so the greeting is repeated. Each
 // has a number of its own, and only the answer to the last shows that nothing else is on its way.
-Connection::Connection(std::unique_ptr<Channel> channel, std::string peer)
+Connection::Connection(std::unique_ptr<Channel> channel, std::string peer, bool is_starting)
     : channel_(std::move(channel)), peer_(std::move(peer)) {
+  if (is_starting && !receive(kPatience)) fail(peer_, " does not start");
   const auto deadline = Clock::now() + kGreetingPatience;
   auto number = static_cast<uint32_t>(deadline.time_since_epoch().count());
   for (auto interval = kGreetingInterval; Clock::now() < deadline; interval += kGreetingInterval) {
@@ -115,6 +116,7 @@ Connection::Frame Connection::ask(Request request, const std::vector<uint32_t>& 
   auto frame = receive(request == Request::kRun ? kRunPatience : kPatience + bytes.size() * kPatiencePerByte);
   if (!frame) fail(peer_, " has stopped answering");
   if (frame->answer == Answer::kFault) fail(peer_, " reports a processor fault, or that its stack ran out");
+  if (frame->answer == Answer::kStarted) fail(peer_, " was reset");
   if (frame->answer != Answer::kDone && frame->answer != Answer::kFailed) {
     fail("bytes were lost or damaged on the way to or from ", peer_);
   }

@@ -20,8 +20,9 @@ class Connection {
     uint32_t word(size_t index) const;
   };
 
-  // Greets the image. `peer` names it in messages.
-  Connection(std::unique_ptr<Channel> channel, std::string peer);
+  // Greets the image. `peer` names it in messages. One that `is_starting` speaks first: an emulator can stall on
+  // bytes that come before its UART is ready.
+  Connection(std::unique_ptr<Channel> channel, std::string peer, bool is_starting);
 
   uint32_t model_checksum() const { return model_checksum_; }
 

@@ -18,7 +18,7 @@ std::unique_ptr<Channel> start_emulator(const Image& image) {
   require_tool(command[0]);
   // With -icount, time is counted in instructions. The multiplexer is there for its buffer, which makes the UART many
   // times faster, and has an escape character that no byte equals.
-  command.insert(command.end(), {"-display", "none", "-monitor", "none", "-nic", "none", "-icount",
+  command.insert(command.end(), {"-display", "none", "-monitor", "none", "-nodefaults", "-icount",
                                  "shift=0,align=off,sleep=off", "-chardev", "stdio,id=uart,mux=on,signal=off", "-echr",
                                  "256", "-serial", "chardev:uart", "-kernel", image.elf()});
   return open_process(command);
@@ -28,11 +28,11 @@ std::unique_ptr<Channel> start_emulator(const Image& image) {
 
 Device::Device(const Image& image, convert::Session& session)
     : session_(session),
-      connection_(start_emulator(image), "the emulated " + image.board().name),
+      connection_(start_emulator(image), "the emulated " + image.board().name, true),
       count_per_tick_(image.board().instructions_per_tick) {}
 
 Device::Device(const std::string& port, convert::Session& session)
-    : session_(session), connection_(open_serial_port(port, kBaud), "the board on " + port) {
+    : session_(session), connection_(open_serial_port(port, kBaud), "the board on " + port, false) {
   if (connection_.model_checksum() != model_checksum(session)) {
     fail("the board on ", port, " holds another model, or this one converted with other options: give the options ",
          "that `mote firmware` was given, or flash it again");

@@ -33,6 +33,8 @@ enum class Answer : uint8_t {
   kFailed = 'F',
   // The request was damaged, or makes no sense.
   kGarbled = 'G',
+  // Sent unasked, once the UART is ready after a reset.
+  kStarted = 'B',
   // The processor faulted or the stack ran out. The image needs a reset.
   kFault = 'X',
 };

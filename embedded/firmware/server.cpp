@@ -151,6 +151,7 @@ bool handle(Request request, Reader& reader, mote_tensor& tensor) {
 }  // namespace
 
 void serve() {
+  Writer{Answer::kStarted};
   mote_tensor tensor = {};
   for (;;) {
     Reader reader;
