@@ -18,8 +18,11 @@ std::string describe(const mote_nonfinite& found) {
       *found.op == '\0' ? "a node without a name" : convert::describe(convert::Origin{found.node, found.op});
   std::vector<std::string> operands;
   for (const double operand : std::span(found.operands, found.operand_count)) operands.push_back(show(operand));
+  std::vector<std::string> folded;
+  for (const char* name : std::span(found.folded, found.folded_count)) folded.push_back(text_of("\"", name, "\""));
   return text_of(node, " made ", show(found.value), " at ", convert::Ints(found.index, found.index + found.rank),
-                 operands.empty() ? "" : " from ", joined(operands));
+                 operands.empty() ? "" : " from ", joined(operands),
+                 folded.empty() ? "" : "; folded into it: ", joined(folded));
 }
 
 }  // namespace

@@ -12,6 +12,14 @@ struct Options;
 struct Origin {
   std::string name;
   std::string op;
+
+  // For tracing: see converter/passes/tracing.h.
+  struct Placement {
+    Dims dims;
+    Ints source_axes;
+  };
+  std::vector<OriginId> folded;
+  std::optional<Placement> placement;
 };
 
 // A model input or output. Its tensors are the next `part_count` parameters, or results, of the main block.

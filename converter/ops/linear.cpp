@@ -130,7 +130,16 @@ PoolFacts pool_facts(const Node& node) {
 }
 
 Value channels_last(Value x) { return move_axis(x, 1, x.rank() - 1); }
-Value channels_first(Value x) { return move_axis(x, x.rank() - 1, 1); }
+Value channels_first(Value x) {
+  const Value result = move_axis(x, x.rank() - 1, 1);
+  // The transpose may cancel with the next operator's, and tracing would then give channels-last indices.
+  const Node* transpose = produced_by(result, kTranspose);
+  if (transpose != nullptr && transpose->inputs[0] == x && x->producer != nullptr &&
+      x->producer->origin == transpose->origin) {
+    x->producer->source_axes = permutation_of(*transpose);
+  }
+  return result;
+}
 
 Value attention(Value q, Value k, Value v, Value mask, float scale) {
   Value scores = matmul(q, move_axis(k, k.rank() - 1, k.rank() - 2));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "converter/graph/program.h"
+#include "converter/passes/tracing.h"
 #include "runtime/kernels/elementwise/chain.h"
 
 namespace mote::convert {
@@ -37,6 +38,7 @@ void Expression::simplify(Operation& operation) const {
   if (operation.slot == "affine_f32" && operation.alpha == 1 && before.slot == "affine_f32" &&
       same_bits(before.beta, -0.0F)) {
     const float addend = operation.beta;
+    note_folded(operation.origin, before.origin);
     operation = before;
     operation.beta = addend;
     return;

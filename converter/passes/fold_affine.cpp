@@ -7,6 +7,7 @@
 #include "converter/ops/movement.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
+#include "converter/passes/tracing.h"
 
 namespace mote::convert {
 namespace {
@@ -48,6 +49,7 @@ Values fold_into(const Node& conv, std::string_view function, Value operand) {
       *value = scaled;
     }
   }
+  note_folded(Graph::active().origin, conv.origin);
   Graph::active().origin = conv.origin;
   return {
       emit_like(conv, bias ? Values{conv.inputs[0], weights, bias} : Values{conv.inputs[0], weights}, result.dims())};

@@ -11,6 +11,7 @@
 #include "converter/passes/expression.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
+#include "converter/passes/tracing.h"
 #include "runtime/core/step.h"
 
 namespace mote::convert {
@@ -101,6 +102,7 @@ Values fuse_chain(Node& node) {
       if (!larger.fits()) continue;
       expression = larger;
       count_reads(*producer);
+      note_joining(*producer, result->dims, node.source_axes);
       grew = true;
     }
   }
@@ -133,7 +135,9 @@ Values hoist_above_view(Node& node) {
     if (!inputs.back()) return {};
   }
   Node hoisted = node;
-  hoisted.source_axes.clear();
+  hoisted.source_axes = source->producer->source_axes;
+  note_joining(node, source.dims(), hoisted.source_axes);
+  note_own_view(source->producer->origin, view);
   Node same_view = view;
   same_view.inputs[0] = emit_like(hoisted, inputs, source.dims());
   return emit(std::move(same_view), {type_of(result)});
@@ -152,7 +156,7 @@ Values fuse_epilogue(Node& node) {
     }
     Node fused = *producer;
     Expression(node).install(fused, input);
-    if (fused.source_axes.empty()) fused.source_axes = node.source_axes;
+    note_joining(node, result->dims, fused.source_axes);
     Graph::active().origin = producer->origin;
     return emit(std::move(fused), {type_of(result)});
   }

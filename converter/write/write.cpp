@@ -131,17 +131,30 @@ class Writer {
     return entry->second;
   }
 
+  // Without names, all nodes of one operator share an entry.
   uint32_t origin_number(OriginId id) {
-    Origin origin = graph_.origins[id];
-    if (graph_.options.strip_names) origin.name.clear();
-    const auto [entry, is_new] =
-        origin_numbers_.try_emplace({origin.name, origin.op}, static_cast<uint32_t>(origins_.size()));
-    if (is_new) {
-      const auto name = origin.name.empty() ? 0 : builder_.CreateString(origin.name);
-      origins_.push_back(
-          fb::CreateOrigin(builder_, name, origin.op.empty() ? 0 : builder_.CreateSharedString(origin.op)));
-    }
+    const Origin origin = graph_.options.strip_names ? Origin{.op = graph_.origins[id].op} : graph_.origins[id];
+    const auto [entry, is_new] = origin_numbers_.try_emplace({graph_.options.strip_names ? 0 : id, origin.op},
+                                                             static_cast<uint32_t>(origins_.size()));
+    if (is_new) origins_.push_back(write_origin(origin));
     return entry->second;
+  }
+
+  Offset<fb::Origin> write_origin(const Origin& origin) {
+    const auto name = origin.name.empty() ? 0 : builder_.CreateSharedString(origin.name);
+    const auto op = origin.op.empty() ? 0 : builder_.CreateSharedString(origin.op);
+    std::vector<Offset<flatbuffers::String>> names;
+    names.reserve(origin.folded.size());
+    for (const OriginId other : origin.folded) names.push_back(builder_.CreateSharedString(graph_.origins[other].name));
+    const auto folded = list_or_nothing(names);
+    if (!origin.placement) return fb::CreateOrigin(builder_, name, op, folded);
+    const auto& [dims, axes] = *origin.placement;
+    std::vector<int32_t> sizes;
+    sizes.reserve(dims.size());
+    for (const Dim dim : dims) sizes.push_back(is_known(dim) ? static_cast<int32_t>(dim) : -1);
+    const auto size_list = builder_.CreateVector(sizes);
+    return fb::CreateOrigin(builder_, name, op, folded, size_list,
+                            list_or_nothing(std::vector<uint8_t>(axes.begin(), axes.end())));
   }
 
   Offset<Vector<const fb::Instruction*>> write_program(const Node& node) {
@@ -213,7 +226,7 @@ class Writer {
   std::vector<std::string> slots_;
   std::map<std::string, uint16_t> slot_numbers_;
   std::vector<Offset<fb::Origin>> origins_;
-  std::map<std::pair<std::string, std::string>, uint32_t> origin_numbers_;
+  std::map<std::pair<OriginId, std::string>, uint32_t> origin_numbers_;
   // Of the step being written, for messages.
   OriginId origin_ = 0;
 };

@@ -46,6 +46,31 @@ Severity severity_of(double value) {
   return value != value ? Severity::kNaN : f64::abs(value) == f64::kInfinity ? Severity::kInfinite : Severity::kFinite;
 }
 
+// The tensor with these dimensions, of which one may be -1; or as it is, if they do not suit it.
+Tensor reshaped(const Tensor& tensor, const flatbuffers::Vector<int32_t>& dims) {
+  if (dims.size() == 0 || dims.size() > kMaxRank) return tensor;
+  Tensor result = {.rank = static_cast<uint8_t>(dims.size())};
+  size_t rest = tensor.count();
+  for (const int32_t dim : dims) rest /= static_cast<size_t>(max(dim, int32_t{1}));
+  for (uint32_t axis = 0; axis < dims.size(); ++axis)
+    result.dims[axis] = dims[axis] < 0 ? static_cast<int32_t>(rest) : dims[axis];
+  return result.count() == tensor.count() ? result : tensor;
+}
+
+// Writes an element's index after the transpose by `axes`, and returns its flat position there.
+uint64_t locate(size_t element, const Tensor& shape, const flatbuffers::Vector<uint8_t>* axes, mote_nonfinite& report) {
+  uint64_t position = 0;
+  report.rank = shape.rank;
+  for (uint32_t at = 0; at < shape.rank; ++at) {
+    const int axis = static_cast<int>(axes != nullptr && axes->size() == shape.rank ? axes->Get(at) % shape.rank : at);
+    const auto size = static_cast<size_t>(shape.dims[axis]);
+    const size_t index = element / shape.count(axis + 1, shape.rank) % size;
+    report.index[at] = static_cast<int32_t>(index);
+    position = position * size + index;
+  }
+  return position;
+}
+
 // The values from outside its node that one element of a register depends on, each named by where it was computed.
 struct Sources {
   void add(uint32_t name, double value) {
@@ -64,8 +89,8 @@ struct Sources {
 
 class Inspector : ProgramObserver {
  public:
-  Inspector(const StepState& step, Severity tolerated, const Finding& suspect)
-      : ProgramObserver{observe}, step_(step), tolerated_(tolerated), suspect_(suspect) {}
+  Inspector(const Model& model, const StepState& step, Severity tolerated, const Finding& suspect)
+      : ProgramObserver{observe}, model_(model), step_(step), tolerated_(tolerated), suspect_(suspect) {}
 
   Finding run() {
     if (step_.kernel != &slot_elementwise) scan_kernel_inputs();
@@ -141,22 +166,13 @@ class Inspector : ProgramObserver {
     if (finding_ && (stage > stage_ || output > output_)) return;
 
     const Tensor& tensor = step_.out(output);
-    int32_t index[kMaxRank] = {};
-    size_t rest = element;
-    for (int axis = tensor.rank; axis-- > 0; rest /= static_cast<size_t>(tensor.dims[axis])) {
-      index[axis] = static_cast<int32_t>(rest % static_cast<size_t>(tensor.dims[axis]));
-    }
     Finding found = {.origin = origin, .given = given, .tensor = stage == step_.program_length ? &tensor : nullptr};
     found.report.value = value;
-    found.report.rank = tensor.rank;
-    const auto* axes = step_.source->source_axes();
-    const bool is_transposed = output == 0 && axes != nullptr && axes->size() == tensor.rank;
-    uint64_t order = 0;
-    for (uint32_t at = 0; at < tensor.rank; ++at) {
-      const uint32_t axis = is_transposed ? axes->Get(at) % tensor.rank : at;
-      found.report.index[at] = index[axis];
-      order = order * static_cast<uint64_t>(tensor.dims[axis]) + static_cast<uint64_t>(index[axis]);
-    }
+    const fb::Origin* node = step_.program_length != 0 ? origin_of(model_, origin) : nullptr;
+    const bool was_moved = node != nullptr && node->dims() != nullptr;
+    const uint64_t order =
+        was_moved ? locate(element, reshaped(tensor, *node->dims()), node->source_axes(), found.report)
+                  : locate(element, tensor, output == 0 ? step_.source->source_axes() : nullptr, found.report);
     if (finding_ && stage == stage_ && order >= order_) return;
     finding_ = found;
     stage_ = stage;
@@ -239,6 +255,7 @@ class Inspector : ProgramObserver {
     out.name = kMaxRegisters + position;
   }
 
+  const Model& model_;
   const StepState& step_;
   const Severity tolerated_;
   const Finding& suspect_;
@@ -259,8 +276,13 @@ class Inspector : ProgramObserver {
 
 }  // namespace
 
-Finding inspect(const StepState& step, Severity tolerated, const Finding& suspect) {
-  return Inspector(step, tolerated, suspect).run();
+const fb::Origin* origin_of(const Model& model, uint32_t origin) {
+  const auto* origins = model.file->origins();
+  return origins != nullptr && origin < origins->size() ? origins->Get(origin) : nullptr;
+}
+
+Finding inspect(const Model& model, const StepState& step, Severity tolerated, const Finding& suspect) {
+  return Inspector(model, step, tolerated, suspect).run();
 }
 
 }  // namespace mote

@@ -19,9 +19,12 @@ struct Finding {
   const Tensor* tensor = nullptr;
 };
 
+// Null when the file has no such entry.
+const fb::Origin* origin_of(const Model& model, uint32_t origin);
+
 // Inspects the step that has just run, whose inputs must be intact; one with a program is run again. Only nodes that
 // were given nothing worse than `tolerated` count. `suspect` is a finding in a tensor that is private to its node: it
 // is confirmed, at a new place, by any non-finite result of that node.
-Finding inspect(const StepState& step, Severity tolerated, const Finding& suspect);
+Finding inspect(const Model& model, const StepState& step, Severity tolerated, const Finding& suspect);
 
 }  // namespace mote

@@ -35,8 +35,8 @@ mote_status search(Model& model, Severity tolerated, Finding& finding, mote_erro
   for (uint32_t at = 0; status == MOTE_PAUSED; at = model.next_step) {
     status = mote_step(&model, 1, error);
     if (finding || at == model.step_count || (status != MOTE_OK && status != MOTE_PAUSED)) continue;
-    if (model.steps[at].action != StepState::Action::kRun) continue;
-    const Finding found = inspect(model.steps[at], tolerated, suspect);
+    if (model.steps[at].action == StepState::Action::kSkip) continue;
+    const Finding found = inspect(model, model.steps[at], tolerated, suspect);
     if (found) (is_private(model, found) ? suspect : finding) = found;
   }
   return status;
@@ -48,7 +48,15 @@ void allow_in_place(Model& model, bool allowed) {
   ++model.frame_number;
 }
 
-const char* text_or_empty(const flatbuffers::String* text) { return text != nullptr ? text->c_str() : ""; }
+void report(const Model& model, const Finding& finding, mote_nonfinite& found) {
+  found = finding.report;
+  const fb::Origin* origin = origin_of(model, finding.origin);
+  found.node = origin != nullptr && origin->name() != nullptr ? origin->name()->c_str() : "";
+  found.op = origin != nullptr && origin->op() != nullptr ? origin->op()->c_str() : "";
+  if (origin == nullptr || origin->folded() == nullptr) return;
+  found.folded_count = min<uint32_t>(origin->folded()->size(), MOTE_MAX_TRACED_NODES);
+  for (uint32_t at = 0; at < found.folded_count; ++at) found.folded[at] = origin->folded()->Get(at)->c_str();
+}
 
 }  // namespace
 }  // namespace mote
@@ -69,11 +77,6 @@ mote_status mote_trace(mote_model* model, mote_nonfinite* found, mote_error* err
   if (status == MOTE_NEED_MEMORY) return status;
   mote::allow_in_place(*model, true);
 
-  const auto* origins = model->file->origins();
-  const auto* origin =
-      finding && origins != nullptr && finding.origin < origins->size() ? origins->Get(finding.origin) : nullptr;
-  *found = finding.report;
-  found->node = mote::text_or_empty(origin != nullptr ? origin->name() : nullptr);
-  found->op = mote::text_or_empty(origin != nullptr ? origin->op() : nullptr);
+  if (finding) mote::report(*model, finding, *found);
   return status;
 }

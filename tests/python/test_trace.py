@@ -114,8 +114,36 @@ def test_a_node_folded_into_a_convolution_is_named(trace):
     x = convolution(model, model.input(ones_but((1, 5, 3, 4), {(0, 2, 0, 1): 1e36})), 1)
     model.output(model.node("Mul", x, model.constant(np.float32(1000)), name="gain"))
     line = trace(model)
-    assert '"gain" (Mul)' in line
+    assert '"gain"' in line
     assert "made inf at [0, 2, 0, 1]" in line
+
+
+@pytest.mark.parametrize("start", ["Conv", "MatMul", "Neg"])
+@pytest.mark.parametrize("move", ["Transpose", "Reshape"])
+@pytest.mark.parametrize("culprit", ["before", "after"])
+def test_fused_nodes_keep_their_own_shapes(trace, start, move, culprit):
+    model = Model()
+    x = model.input(ones_but((1, 5, 3, 4), {(0, 3, 1, 2): 0 if culprit == "after" else 100}))
+    if start == "Conv":
+        x = convolution(model, x, 1)
+    else:
+        x = model.node(start, x, *[model.constant(np.eye(4, dtype=np.float32))] * (start == "MatMul"))
+    x = model.node("Sinh" if start == "Neg" else "Exp", x, name="before")
+    x = model.node("Abs", x) if start == "Neg" else model.node("Sub", x, model.constant(np.float32(1)))
+    if move == "Transpose":
+        x, moved = model.node(move, x, perm=[3, 2, 0, 1]), [2, 1, 0, 3]
+    else:
+        x, moved = model.node(move, x, model.constant(np.int64([15, 4]))), [10, 2]
+    model.output(model.node("Log", x, name="after"))
+    line = trace(model)
+    assert line.startswith(f'node "{culprit}"')
+    assert f"inf at {moved if culprit == 'after' else [0, 3, 1, 2]}" in line
+
+
+def test_a_node_that_ends_in_a_reshape(trace):
+    model = Model(11)
+    model.output(model.node("Softmax", model.input(np.float32([[[0], [1]], [[-np.inf], [-np.inf]]])), name="flat"))
+    assert trace(model) == 'node "flat" (Softmax) made NaN at [1, 0, 0] from -inf'
 
 
 def test_inside_a_branch(trace):

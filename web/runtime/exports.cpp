@@ -14,7 +14,8 @@ static_assert(offsetof(mote_tensor, bytes) == 4 && offsetof(mote_tensor, type) =
               offsetof(mote_tensor, rank) == 12 && offsetof(mote_tensor, dims) == 16);
 static_assert(offsetof(mote_nonfinite, operands) == 8 && offsetof(mote_nonfinite, operand_count) == 40 &&
               offsetof(mote_nonfinite, rank) == 44 && offsetof(mote_nonfinite, index) == 48 &&
-              offsetof(mote_nonfinite, node) == 80 && offsetof(mote_nonfinite, op) == 84);
+              offsetof(mote_nonfinite, node) == 80 && offsetof(mote_nonfinite, op) == 84 &&
+              offsetof(mote_nonfinite, folded_count) == 88 && offsetof(mote_nonfinite, folded) == 92);
 
 namespace {
 

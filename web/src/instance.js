@@ -254,6 +254,7 @@ export class Instance {
     return {
       node: textAt(this.#bytes, words[20]),
       op: textAt(this.#bytes, words[21]),
+      folded: Array.from(words.subarray(23, 23 + words[22]), (name) => textAt(this.#bytes, name)),
       index: [...words.subarray(12, 12 + words[11])],
       value,
       operands: [...new Float64Array(this.buffer, RECORD + 8, words[10])],

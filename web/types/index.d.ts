@@ -109,6 +109,8 @@ export interface NonFinite {
   /** The ONNX node's name and operator; empty where the model has none. */
   node: string;
   op: string;
+  /** Nodes whose scale or bias was folded into this one. Any of them may be the real cause. */
+  folded: string[];
   /** The element's place in the node's output. */
   index: number[];
   value: number;

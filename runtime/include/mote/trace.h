@@ -9,6 +9,7 @@ extern "C" {
 #endif
 
 #define MOTE_MAX_TRACED_OPERANDS 4
+#define MOTE_MAX_TRACED_NODES 8
 
 typedef struct mote_nonfinite {
   /* A NaN or an infinity; 0 when no node made one. */
@@ -23,6 +24,9 @@ typedef struct mote_nonfinite {
   /* The ONNX node's name and operator, inside the model file; empty where the file has none. */
   const char* node;
   const char* op;
+  /* Scales and biases that follow a node may have been folded into it. Any of these nodes may be the real cause. */
+  uint32_t folded_count;
+  const char* folded[MOTE_MAX_TRACED_NODES];
 } mote_nonfinite;
 
 /* As mote_run, but slower, and fills `found` with the first node that turned finite values into a NaN or an infinity;
