@@ -65,10 +65,52 @@ MOTE_INLINE U16x4 narrow_f16(F32x4 x) {
 // widen_f16(narrow_f16(x)), but quicker.
 MOTE_INLINE F32x4 round_f16(F32x4 x) {
   if constexpr (!kHasVectorUnit) return widen_f16(narrow_f16(x));
-  const F32x4 size = at_most(abs(x), splat(0x1p16f));
-  const F32x4 rounder = detail::f16_rounder(size);
-  // Only 2^16 overflows in the first product.
-  return with_sign_of(((size + rounder) - rounder) * 0x1p112f * 0x1p-112f, x);
+  // One and a half times the power of two whose last place is float16's. Where that would overflow, it is negative or a
+  // NaN, and gives way.
+  const F32x4 rounder = at_least(splat(0.75f), from_bits((bits_of(x) & 0x7f800000u) + 0x06c00000u));
+  // From 2^16 on, the first product overflows.
+  const F32x4 rounded = ((x + rounder) - rounder) * 0x1p112f * 0x1p-112f;
+  return from_bits(bits_of(rounded) | (bits_of(x) & 0x80000000u));
+}
+
+// Eight at a time, which lets SIMD128 do part of the work in 16-bit lanes.
+MOTE_INLINE void widen_f16(const uint16_t* from, F32x4& first, F32x4& second) {
+#ifdef __wasm_simd128__
+  const v128_t halves = wasm_v128_load(from);
+  const v128_t lower = wasm_i16x8_shl(halves, 13);
+  const v128_t upper = wasm_u16x8_shr(halves, 3) | wasm_i16x8_splat(0x7000);
+  const v128_t signs = halves & wasm_u16x8_splat(0x8000);
+  const auto finish = [](v128_t shifted, v128_t sign) {
+    const F32x4 as_normal = bit_cast<F32x4>(shifted) * 0x1p-112f;
+    return bit_cast<F32x4>(bit_cast<v128_t>(at_most(as_normal, (as_normal + as_normal) - 0x1p-14f)) | sign);
+  };
+  const v128_t zero = {};
+  first = finish(wasm_i16x8_shuffle(lower, upper, 0, 8, 1, 9, 2, 10, 3, 11),
+                 wasm_i16x8_shuffle(zero, signs, 0, 8, 1, 9, 2, 10, 3, 11));
+  second = finish(wasm_i16x8_shuffle(lower, upper, 4, 12, 5, 13, 6, 14, 7, 15),
+                  wasm_i16x8_shuffle(zero, signs, 4, 12, 5, 13, 6, 14, 7, 15));
+#else
+  first = widen_f16(load<U16x4>(from));
+  second = widen_f16(load<U16x4>(from + kLanes));
+#endif
+}
+
+MOTE_INLINE void narrow_f16(F32x4 first, F32x4 second, uint16_t* to) {
+#ifdef __wasm_simd128__
+  // The sum has the rounded significand in its lower half, and the exponent in its upper, which a dot product joins.
+  const auto code = [](F32x4 x) {
+    const F32x4 size = at_most(abs(x), splat(0x1p16f));
+    const auto sum = bit_cast<v128_t>(size + detail::f16_rounder(size));
+    return wasm_i32x4_dot_i16x8(sum, wasm_i32x4_splat(0x80001)) - (126 << 10);
+  };
+  // Packing saturates: it keeps a float's sign, and takes a NaN's code above every other.
+  const v128_t sizes = wasm_u16x8_min(wasm_i16x8_narrow_i32x4(code(first), code(second)), wasm_i16x8_splat(0x7e00));
+  const v128_t signs = wasm_i16x8_narrow_i32x4(bit_cast<v128_t>(first), bit_cast<v128_t>(second));
+  wasm_v128_store(to, sizes | (signs & wasm_u16x8_splat(0x8000)));
+#else
+  store(to, narrow_f16(first));
+  store(to + kLanes, narrow_f16(second));
+#endif
 }
 
 MOTE_INLINE F32x4 widen_bf16(U16x4 halves) { return from_bits(__builtin_convertvector(halves, U32x4) << 16); }

@@ -21,7 +21,9 @@ struct Plan {
   Plan(const Step& step, Sweep& sweep, size_t groups)
       : depth(sweep.taps() * (sweep.channels / groups)), columns(groups * step.in(1).dims[2]), block(columns) {
     const bool frugal = step.settings->frugal;
-    sweep.cut(frugal ? kTileRows : min(kMaxRows, max(kMinRows, kTileFloats / (sweep.channels + columns))));
+    // Each tile expands narrow weights anew.
+    const size_t least = step.helper_count > 0 ? 2 * kMinRows : kMinRows;
+    sweep.cut(frugal ? kTileRows : min(kMaxRows, max(least, kTileFloats / (sweep.channels + columns))));
     const size_t rows = sweep.tile_pixels();
     if (groups == 1) {
       size_t widest = frugal ? kRowWidth : kTileResults / rows;

@@ -6,9 +6,10 @@ namespace mote {
 namespace {
 
 template <Type kType>
-MOTE_INLINE F32x4 widen(const uint16_t* from) {
-  const auto halves = load<U16x4>(from);
-  return kType == Type::kFloat16 ? widen_f16(halves) : widen_bf16(halves);
+MOTE_INLINE void widen(const uint16_t* from, F32x4& left, F32x4& right) {
+  if constexpr (kType == Type::kFloat16) return widen_f16(from, left, right);
+  left = widen_bf16(load<U16x4>(from));
+  right = widen_bf16(load<U16x4>(from + kLanes));
 }
 
 template <Type kType>
@@ -25,9 +26,7 @@ void read_panels(const Step& step, void* arguments) {
   if (request.task == PanelRequest::Task::kMultiplyRow) {
     from += request.first * kPanelWidth;
     accumulate_row(request.row, request.count, request.out, [=](size_t panel, size_t k, F32x4& left, F32x4& right) {
-      const uint16_t* row = from + (panel * depth + k) * kPanelWidth;
-      left = widen<kType>(row);
-      right = widen<kType>(row + kLanes);
+      widen<kType>(from + (panel * depth + k) * kPanelWidth, left, right);
     });
     return;
   }
@@ -39,8 +38,10 @@ void read_panels(const Step& step, void* arguments) {
       for (size_t j = 0; j < width; ++j) padded[j] = from[j];
       row = padded;
     }
-    store(to, widen<kType>(row));
-    store(to + kLanes, widen<kType>(row + kLanes));
+    F32x4 left, right;
+    widen<kType>(row, left, right);
+    store(to, left);
+    store(to + kLanes, right);
   }
 }
 
