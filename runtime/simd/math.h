@@ -14,7 +14,14 @@ inline constexpr float kNaN = __builtin_nanf("");
 MOTE_INLINE U32x4 bits_of(F32x4 x) { return bit_cast<U32x4>(x); }
 MOTE_INLINE F32x4 from_bits(U32x4 bits) { return bit_cast<F32x4>(bits); }
 
-MOTE_INLINE F32x4 abs(F32x4 x) { return from_bits(bits_of(x) & 0x7fffffffu); }
+MOTE_INLINE F32x4 abs(F32x4 x) {
+  U32x4 mask = U32x4{} + 0x7fffffffu;
+#ifdef __wasm_simd128__
+  // Hidden from the compiler, which would make this an f32x4.abs, for which V8 builds the mask anew each time.
+  __asm__("" : "+r"(mask));
+#endif
+  return from_bits(bits_of(x) & mask);
+}
 // `magnitude`, whose sign bit must be clear, with the sign of `source`.
 MOTE_INLINE F32x4 with_sign_of(F32x4 magnitude, F32x4 source) {
   return from_bits(bits_of(magnitude) | (bits_of(source) & 0x80000000u));

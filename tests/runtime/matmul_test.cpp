@@ -46,6 +46,7 @@ TEST(MatMul, EveryRemainder) {
     }
   }
   for (int round = 0; round < 6; ++round) check_matmul(random, 70, 5, 530);
+  for (int columns = 30; columns <= 70; ++columns) check_matmul(random, random.between(1, 3), 8, columns);
 }
 
 TEST(MatMul, BroadcastsBatches) {

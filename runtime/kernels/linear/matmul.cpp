@@ -85,7 +85,12 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     const size_t offset = (matrix * a.rows() + row) * b.columns() + column;
     const float* right = step.in(1).as<float>() + b.offset(batch, matrix) + column * b.column_stride();
     product.out_stride = results.stride(width, b.columns());
-    for (size_t j = 0; j < width; j += kPanelWidth) {
+    size_t j = 0;
+    for (size_t i = 0; height < kTileRows && i < height; ++i) {
+      j = multiply_row(product.rows[i], right, b.row_stride(), b.column_stride(), depth, width,
+                       results.at(offset) + i * product.out_stride);
+    }
+    for (; j < width; j += kPanelWidth) {
       const size_t lanes = min(kPanelWidth, width - j);
       gather_panel(panel, right + j * b.column_stride(), b.row_stride(), b.column_stride(), depth, lanes);
       multiply_panel(product, panel, nullptr, results.at(offset) + j, lanes);

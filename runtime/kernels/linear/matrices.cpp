@@ -3,6 +3,31 @@
 #include "runtime/kernels/linear/product.h"
 
 namespace mote {
+namespace {
+
+MOTE_NOINLINE void multiply_by_rows(const float* row, const float* from, size_t stride, size_t depth, float* out) {
+  for (size_t j = 0; j < kRowWidth; j += kLanes) store(out + j, splat(0));
+  accumulate_row(row, depth, out, [=](size_t panel, size_t k, F32x4& left, F32x4& right) {
+    left = load(from + k * stride + panel * kPanelWidth);
+    right = load(from + k * stride + panel * kPanelWidth + kLanes);
+  });
+}
+
+// Transposes as it goes: dot products would be quicker, but would add in another order.
+MOTE_NOINLINE void multiply_by_columns(const float* row, const float* from, size_t stride, size_t depth, float* out) {
+  F32x4 sum = {};
+  for (size_t k = 0; k < depth; k += kLanes) {
+    F32x4 lines[kLanes];
+#pragma GCC unroll 4
+    for (size_t j = 0; j < kLanes; ++j) lines[j] = load(from + j * stride + k);
+    transpose_lanes(lines[0], lines[1], lines[2], lines[3]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kLanes; ++i) sum = multiply_add(splat(row[k + i]), lines[i], sum);
+  }
+  store(out, sum);
+}
+
+}  // namespace
 
 bool Matrices::view(const Tensor& tensor, const flatbuffers::Vector<uint8_t>* axes) {
   if (tensor.rank < 2 || (axes != nullptr && axes->size() != tensor.rank)) return false;
@@ -55,6 +80,20 @@ MOTE_NOINLINE void gather_panel(float* panel, const float* from, size_t row_stri
       for (size_t lane = 0; lane < kLanes; ++lane) panel[k * kPanelWidth + j + lane] = columns[lane][k * row_stride];
     }
   }
+}
+
+size_t multiply_row(const float* row, const float* from, size_t row_stride, size_t column_stride, size_t depth,
+                    size_t width, float* out) {
+  size_t done = 0;
+  if (column_stride == 1) {
+    for (; done + kRowWidth <= width; done += kRowWidth)
+      multiply_by_rows(row, from + done, row_stride, depth, out + done);
+  } else if (row_stride == 1 && depth % kLanes == 0) {
+    for (; done + kLanes <= width; done += kLanes) {
+      multiply_by_columns(row, from + done * column_stride, column_stride, depth, out + done);
+    }
+  }
+  return done;
 }
 
 }  // namespace mote

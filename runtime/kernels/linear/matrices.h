@@ -26,4 +26,9 @@ struct Matrices {
 // Copies `depth` rows of `width` columns to a panel, where one of the two strides is usually 1.
 void gather_panel(float* panel, const float* from, size_t row_stride, size_t column_stride, size_t depth, size_t width);
 
+// One row times a matrix that is read in place, since packing would cost more than the product. It writes as many of
+// the first `width` columns as it has a quick way to, and returns how many.
+size_t multiply_row(const float* row, const float* from, size_t row_stride, size_t column_stride, size_t depth,
+                    size_t width, float* out);
+
 }  // namespace mote
