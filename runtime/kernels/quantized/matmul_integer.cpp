@@ -47,7 +47,7 @@ struct Plan {
     padded_depth = round_up(depth, kDepth);
 
     // A block's widened rows and its sums stay in the second-level cache.
-    const size_t most_rows = step.settings->frugal ? kRows : min<size_t>(128, kRows + (96 << 10) / (padded_depth + 1));
+    const size_t most_rows = step.settings->frugal ? kRows : min<size_t>(128, kRows + (192 << 10) / (padded_depth + 1));
     const size_t most_columns = step.settings->frugal ? kStrip : rows <= kFewRows ? 2048 : 256;
     block_rows = even_share(rows, most_rows, kRows);
     block_columns = even_share(columns, most_columns, kStrip);
@@ -118,18 +118,22 @@ MOTE_INLINE I16x8 repeated_pair(const I16x8* vector, size_t pair) {
   return bit_cast<I16x8>(U32x4{bits, bits, bits, bits});
 }
 
+// V8 does all of a basic block's loads before its arithmetic, so plain unrolling would spill. Testing for the end after
+// every pair keeps the blocks short.
 MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* a, const I16x8* b, const I16x8* b_end) {
   U32x4 totals[kRows][2] = {};
-  for (; b != b_end; a += kRows, b += kDepth) {
+  const auto add_pair = [&](size_t pair) __attribute__((always_inline)) {
 #pragma GCC unroll 4
-    for (size_t pair = 0; pair < kDepth / 2; ++pair) {
-#pragma GCC unroll 4
-      for (size_t row = 0; row < kRows; ++row) {
-        const I16x8 left = repeated_pair(a + row, pair);
-        totals[row][0] += dot_pairs(left, b[2 * pair]);
-        totals[row][1] += dot_pairs(left, b[2 * pair + 1]);
-      }
+    for (size_t row = 0; row < kRows; ++row) {
+      const I16x8 left = repeated_pair(a + row, pair);
+      totals[row][0] += dot_pairs(left, b[2 * pair]);
+      totals[row][1] += dot_pairs(left, b[2 * pair + 1]);
     }
+    return b != b_end - 2 * (pair + 1);
+  };
+  while (add_pair(0) && add_pair(1) && add_pair(2) && add_pair(3)) {
+    a += kRows;
+    b += kDepth;
   }
 #pragma GCC unroll 4
   for (size_t row = 0; row < kRows; ++row) {
@@ -199,7 +203,7 @@ void multiply_many_rows(const Block& block, I16x8* panels) {
       const I16x8* panel = panels + half / 8 * depth;
       for (size_t row = 0; row < block.rows; row += kRows) {
         multiply_tile(block.sums + row * stride + column + half, stride, block.widened_rows + row * (depth / kDepth),
-                      panel, panel + depth);
+                      panel, panel + round_up<size_t>(block.plan.depth, 2));
       }
     }
   }
@@ -259,7 +263,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     }
     const Strip strip = {b.data + batch * plan.depth * plan.columns + column, plan.columns, 0, plan.depth - 1, b.flip};
     const Block block = {plan, b, widened_rows, rows, strip, batch * plan.columns + column, columns, sums};
-    if (rows <= kFewRows) {
+    if (rows <= kFewRows || plan.depth == 0) {
       multiply_few_rows(block);
     } else {
       multiply_many_rows(block, panels);
