@@ -6,10 +6,12 @@
 #include "converter/ops/window.h"
 
 namespace mote::convert {
+
+const Primitive kMatMulInteger = {.name = "matmul_integer", .takes_epilogue = true};
+
 namespace {
 
 const Primitive kDynamicQuantize = {.name = "dynamic_quantize"};
-const Primitive kMatMulInteger = {.name = "matmul_integer", .takes_epilogue = true};
 
 // Sums of this many products of two bytes stay below 2^24, where float32 holds every integer.
 constexpr int64_t kExactFloatDepth = 258;
@@ -79,7 +81,7 @@ Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero) {
   Dims dims = a.dims();
   dims.back() = b.dim(-1);
   return emit({.primitive = &kMatMulInteger,
-               .kernel = "matmul_integer_i32",
+               .kernel = "matmul_integer",
                .inputs = {a, b, for_each_line(a_zero, a, -1), for_each_line(b_zero, b, -2)}},
               Type::kInt32, dims);
 }

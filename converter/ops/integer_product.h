@@ -5,6 +5,9 @@
 
 namespace mote::convert {
 
+// Inputs: a, b and their zero points; and for a float32 result, a scale and perhaps a bias for each column.
+extern const Primitive kMatMulInteger;
+
 struct DynamicallyQuantized {
   Value stored;
   Value scale;

@@ -22,6 +22,7 @@ const std::vector<Pass> kSimplifying = {
 
 const std::vector<Pass> kChoosingKernels = {
     {"int8", fuse_int8},
+    {"integer-scales", fuse_integer_scales},
     {"small-weights", pack_small_weights},
     {nullptr, pack_weights},
     {"clamps", fuse_clamps},

@@ -60,6 +60,11 @@ MOTE_INLINE F32x4 high_as_floats(I16x8 x) {
   return bit_cast<F32x4>(wasm_f32x4_convert_i32x4(wasm_i32x4_extend_high_i16x8(bit_cast<v128_t>(x))));
 }
 
+// Every lane must be from 0 to 255.
+MOTE_INLINE U8x16 narrow_to_bytes(I32x4 a, I32x4 b, I32x4 c, I32x4 d) {
+  return bit_cast<U8x16>(wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(a, b), wasm_i16x8_narrow_i32x4(c, d)));
+}
+
 // Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1]. Unsigned, so that sums of these wrap.
 MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {
   return bit_cast<U32x4>(wasm_i32x4_dot_i16x8(bit_cast<v128_t>(a), bit_cast<v128_t>(b)));
@@ -81,6 +86,11 @@ MOTE_INLINE F32x4 low_as_floats(I16x8 x) {
 }
 MOTE_INLINE F32x4 high_as_floats(I16x8 x) {
   return __builtin_convertvector(bit_cast<I32x4>(__builtin_shufflevector(x, x, 4, 4, 5, 5, 6, 6, 7, 7)) >> 16, F32x4);
+}
+
+MOTE_INLINE U8x16 narrow_to_bytes(I32x4 a, I32x4 b, I32x4 c, I32x4 d) {
+  const auto bytes = bit_cast<U8x16>(a | b << 8 | c << 16 | d << 24);
+  return __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
 }
 
 MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {

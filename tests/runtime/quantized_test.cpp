@@ -30,11 +30,11 @@ TEST(Quantize, RoundsToEvenBeforeAnOddZeroPointAndSaturates) {
   const std::vector<float> values = {1, 3, -1, -3, INFINITY, -INFINITY, NAN, 1e30F, 248, 251};
   const std::vector<int8_t> expected = {3, 5, 3, 1, 127, -128, 3, 127, 127, 127};
   // Each value passes through every lane and through the tail.
-  for (ptrdiff_t first = 0; first < std::ssize(values); ++first) {
-    for (ptrdiff_t last = first; last <= std::ssize(values); ++last) {
-      EXPECT_EQ(quantized<int8_t>({values.begin() + first, values.begin() + last}, 2, 3),
-                std::vector<int8_t>(expected.begin() + first, expected.begin() + last));
-    }
+  for (size_t shift = 0; shift < values.size(); ++shift) {
+    std::vector<float> repeated;
+    for (size_t index = 0; index < 35; ++index) repeated.push_back(values[(index + shift) % values.size()]);
+    const std::vector<int8_t> found = quantized<int8_t>(repeated, 2, 3);
+    for (size_t index = 0; index < 35; ++index) EXPECT_EQ(found[index], expected[(index + shift) % values.size()]);
   }
   EXPECT_EQ(quantized<uint8_t>(values, 2, 3), (std::vector<uint8_t>{3, 5, 3, 1, 255, 0, 3, 255, 127, 129}));
 }
@@ -103,12 +103,27 @@ void check_integer_product(int32_t batches, int32_t rows, int32_t depth, int32_t
       }
     }
   }
-  KernelCall call("matmul_integer_i32");
+  KernelCall call("matmul_integer");
   call.settings.frugal = frugal;
   call.input({batches, rows, depth}, a).input({batches, depth, columns}, b);
   call.input({batches * rows}, a_zero).input({batches * columns}, b_zero).output(Type::kInt32);
   ASSERT_TRUE(call.run()) << call.message();
   EXPECT_EQ(call.result<int32_t>(), expected);
+
+  std::vector<float> scales, biases, scaled;
+  for (const int8_t value : random_bytes<int8_t>(columns, random)) scales.push_back(value * 0.01F);
+  for (const int8_t value : random_bytes<int8_t>(columns, random)) biases.push_back(frugal ? -0.0F : value);
+  for (const int32_t sum : expected) {
+    const size_t column = scaled.size() % columns;
+    scaled.push_back(static_cast<float>(sum) * scales[column] + biases[column]);
+  }
+  KernelCall with_scales("matmul_integer");
+  with_scales.settings.frugal = frugal;
+  with_scales.input({batches, rows, depth}, a).input({batches, depth, columns}, b);
+  with_scales.input({batches * rows}, a_zero).input({batches * columns}, b_zero).input({columns}, scales);
+  if (!frugal) with_scales.input({columns}, biases);
+  ASSERT_TRUE(with_scales.output(Type::kFloat32).run()) << with_scales.message();
+  EXPECT_EQ(with_scales.result<float>(), scaled);
 }
 
 TEST(MatMulInteger, IsExactForEveryRemainder) {
@@ -123,12 +138,12 @@ TEST(MatMulInteger, IsExactForEveryRemainder) {
 }
 
 TEST(MatMulInteger, IsExactAcrossBlocks) {
-  check_integer_product<uint8_t, uint8_t>(2, 131, 20, 300, false);
+  check_integer_product<uint8_t, uint8_t>(2, 131, 20, 400, false);
   check_integer_product<int8_t, int8_t>(1, 1, 20, 2100, false);
 }
 
 TEST(MatMulInteger, RefusesOperandsThatDisagree) {
-  KernelCall call("matmul_integer_i32");
+  KernelCall call("matmul_integer");
   call.input<uint8_t>({1, 2}, {1, 2}).input<uint8_t>({3, 1}, {1, 2, 3}).output(Type::kInt32);
   EXPECT_FALSE(call.run());
   EXPECT_NE(call.message().find("cannot multiply"), std::string::npos);

@@ -2,6 +2,7 @@
 //
 // Inputs: a [..., M, K]; b [K, N], or [..., K, N] with the leading axes of a; and optionally the zero points of a (one,
 // or one for each row) and of b (one, or one for each column). Each zero point has its matrix's type, int8 or uint8.
+// Given input 4, a float32 scale for each column, the result is the float32 sum * scale, plus input 5 if that is there.
 //
 // Both matrices are widened to 16 bits a piece at a time, with pairs along K side by side for dot_pairs(). That costs
 // little beside the products, so b needs no packed layout and may be computed at run time.
@@ -17,6 +18,9 @@ constexpr size_t kDepth = 8;
 constexpr size_t kStrip = 16;
 // Up to this many rows, widening b costs more than it saves.
 constexpr size_t kFewRows = 2;
+
+constexpr int kScales = 4;
+constexpr int kBiases = 5;
 
 // A matrix read as uint8: flipping the top bit of an int8 and of its zero point keeps their difference.
 struct Operand {
@@ -48,7 +52,7 @@ struct Plan {
 
     // A block's widened rows and its sums stay in the second-level cache.
     const size_t most_rows = step.settings->frugal ? kRows : min<size_t>(128, kRows + (192 << 10) / (padded_depth + 1));
-    const size_t most_columns = step.settings->frugal ? kStrip : rows <= kFewRows ? 2048 : 256;
+    const size_t most_columns = step.settings->frugal ? kStrip : rows <= kFewRows ? 2048 : 384;
     block_rows = even_share(rows, most_rows, kRows);
     block_columns = even_share(columns, most_columns, kStrip);
     row_blocks = ceil_div(rows, block_rows);
@@ -209,6 +213,46 @@ void multiply_many_rows(const Block& block, I16x8* panels) {
   }
 }
 
+// `out` may be `sums`.
+MOTE_NOINLINE void scale_row(float* out, const uint32_t* sums, const float* scales, const float* biases, size_t count) {
+  const auto scaled = [&](size_t at) {
+    return __builtin_convertvector(load<I32x4>(sums + at), F32x4) * load(scales + at);
+  };
+  size_t index = 0;
+  for (; biases != nullptr && index + 2 * kLanes <= count; index += 2 * kLanes) {
+    const F32x4 first = scaled(index) + load(biases + index);
+    const F32x4 second = scaled(index + kLanes) + load(biases + index + kLanes);
+    store(out + index, first);
+    store(out + index + kLanes, second);
+  }
+  for (; biases == nullptr && index + kLanes <= count; index += kLanes) store(out + index, scaled(index));
+  for (; index < count; ++index) {
+    const float product = static_cast<float>(static_cast<int32_t>(sums[index])) * scales[index];
+    const float result = biases != nullptr ? product + biases[index] : product;
+    __builtin_memcpy(out + index, &result, sizeof result);
+  }
+}
+
+// `offset` is that of the block's first result in the output.
+void finish_block(const Step& step, Chain& chain, const Block& block, size_t offset) {
+  const Plan& plan = block.plan;
+  const size_t column = offset % plan.columns;
+  const bool is_direct = step.has(kScales) && step.out().type == Type::kFloat32;
+  void* results = is_direct ? static_cast<void*>(step.out().as<float>() + offset) : block.sums;
+  const size_t stride = is_direct ? plan.columns : plan.block_columns;
+  const size_t rows_at_once = block.columns == plan.columns && stride == plan.columns ? kRows : 1;
+  for (size_t first = 0; first < block.rows; first += rows_at_once) {
+    const size_t rows = min(rows_at_once, block.rows - first);
+    for (size_t row = first; step.has(kScales) && row < first + rows; ++row) {
+      scale_row(static_cast<float*>(results) + row * stride, block.sums + row * plan.block_columns,
+                step.in(kScales).as<float>() + column,
+                step.has(kBiases) ? step.in(kBiases).as<float>() + column : nullptr, block.columns);
+    }
+    if (is_direct && step.program_length == 0) continue;
+    chain.finish(static_cast<float*>(results) + first * stride, offset + first * plan.columns, rows * block.columns);
+  }
+}
+
 bool expect_operand(const Step& step, int index, size_t zero_points) {
   const Type type = step.in(index).type == Type::kInt8 ? Type::kInt8 : Type::kUInt8;
   return step.expect(index, type) &&
@@ -228,7 +272,9 @@ bool prepare(Step& step) {
   Shape shape = a;
   shape.dims[a.rank - 1] = b.dim_from_end(0);
   if (!expect_operand(step, 0, plan.batches * plan.rows) || !expect_operand(step, 1, plan.batches * plan.columns) ||
-      !prepare_chain(step, Type::kInt32, shape)) {
+      (step.has(kScales) && !step.expect_count(kScales, Type::kFloat32, plan.columns)) ||
+      (step.has(kBiases) && !step.expect_count(kBiases, Type::kFloat32, plan.columns)) ||
+      !prepare_chain(step, step.has(kScales) ? Type::kFloat32 : Type::kInt32, shape)) {
     return false;
   }
   step.needs.tiles = max<size_t>(1, plan.batches * plan.row_blocks * plan.column_blocks);
@@ -268,17 +314,13 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     } else {
       multiply_many_rows(block, panels);
     }
-
-    const size_t rows_at_once = plan.block_columns == plan.columns ? rows : 1;
-    for (size_t row = 0; row < rows; row += rows_at_once) {
-      chain.finish(sums + row * plan.block_columns, (first_row + row) * plan.columns + column, rows_at_once * columns);
-    }
+    finish_block(step, chain, block, first_row * plan.columns + column);
   }
   return true;
 }
 
 }  // namespace
 
-MOTE_KERNEL(matmul_integer_i32, prepare, run);
+MOTE_KERNEL(matmul_integer, prepare, run);
 
 }  // namespace mote

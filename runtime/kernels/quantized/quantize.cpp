@@ -14,11 +14,13 @@ MOTE_INLINE void quantize(uint8_t* out, const float* in, size_t count, float sca
   const float high = low + 255;
   size_t index = 0;
   if constexpr (kHasVectorUnit) {
-    for (; index + kLanes <= count; index += kLanes) {
-      const F32x4 ratio = load(in + index) / scale;
+    const auto levels = [&](size_t at) {
+      const F32x4 ratio = load(in + at) / scale;
       const F32x4 bounded = at_most(at_least(select(ratio == ratio, ratio, splat(0)), splat(low)), splat(high));
-      const auto bytes = bit_cast<U8x16>(bounded + kRounder + zero_point);
-      store(out + index, __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12));
+      return bit_cast<I32x4>(bounded + kRounder + zero_point) & 0xff;
+    };
+    for (; index + 4 * kLanes <= count; index += 4 * kLanes) {
+      store(out + index, narrow_to_bytes(levels(index), levels(index + 4), levels(index + 8), levels(index + 12)));
     }
   }
   for (; index < count; ++index) {
