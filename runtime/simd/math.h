@@ -177,8 +177,13 @@ MOTE_INLINE F32x4 softplus(F32x4 x) {
 // x times the normal distribution function. Like ONNX's formula, this and the next give NaN for -inf.
 MOTE_INLINE F32x4 gelu(F32x4 x) {
   // log2 of the distribution's tail, fitted on [0, 7]. It keeps falling beyond.
-  const F32x4 power = detail::polynomial(abs(x), -1.0f, -1.15110636f, -0.459193975f, -0.0525527261f, 0.00716525456f,
-                                         -0.000230916266f, -0.000140380769f, 2.82349974e-05f, -1.77483992e-06f);
+  // It is summed in three parts, since one chain of eight products would leave the processor waiting.
+  const F32x4 size = at_most(abs(x), splat(16.0f));
+  const F32x4 cube = size * size * size;
+  const F32x4 low = detail::polynomial(size, -1.0f, -1.15110636f, -0.459193975f);
+  const F32x4 middle = detail::polynomial(size, -0.0525527261f, 0.00716525456f, -0.000230916266f);
+  const F32x4 high = detail::polynomial(size, -0.000140380769f, 2.82349974e-05f, -1.77483992e-06f);
+  const F32x4 power = (high * cube + middle) * cube + low;
   const F32x4 tail = detail::quick_exp2(at_least(power, splat(-127.0f)));
   return x * select(x < 0.0f, tail, 1.0f - tail);
 }
