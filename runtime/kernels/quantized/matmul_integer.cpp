@@ -84,12 +84,12 @@ MOTE_NOINLINE void widen_row(I16x8* to, const uint8_t* from, size_t depth, uint8
   }
 }
 
-// Up to kStrip columns of b. Rows beyond the last repeat it, and meet zeros in a.
-struct Strip {
-  // Rows k and k + 1, as four vectors of four columns.
-  MOTE_INLINE void read_pair(size_t k, I16x8 pairs[4]) const {
-    const U8x16 first = load_bytes(data + min(k, last_row) * stride, width) ^ flip;
-    const U8x16 second = load_bytes(data + min(k + 1, last_row) * stride, width) ^ flip;
+// Some rows and columns of b.
+struct Piece {
+  // Rows 0 and 1 as four vectors of four columns. There must be kStrip columns.
+  MOTE_INLINE void read_pair(I16x8 pairs[4]) const {
+    const U8x16 first = load<U8x16>(data) ^ flip;
+    const U8x16 second = load<U8x16>(data + stride) ^ flip;
     const U8x16 low = interleave_low(first, second);
     const U8x16 high = interleave_high(first, second);
     pairs[0] = widen_low(low);
@@ -98,22 +98,36 @@ struct Strip {
     pairs[3] = widen_high(high);
   }
 
+  Piece from(size_t row, size_t column) const {
+    return {data + row * stride + column, stride, rows - row, columns - column, flip};
+  }
+
+  // Its first kDepth rows and kStrip columns, copied to `buffer` since it has fewer. What fills the rest does not
+  // matter: those rows meet zeros in a, and those columns are never stored.
+  MOTE_NOINLINE Piece padded(uint8_t (&buffer)[kDepth * kStrip]) const {
+    for (size_t row = 0; row < kDepth; ++row) {
+      store(buffer + row * kStrip, row < rows ? load_bytes(data + row * stride, columns) : U8x16{});
+    }
+    return {buffer, kStrip, kDepth, kStrip, flip};
+  }
+
   const uint8_t* data;
   size_t stride;
-  size_t width;
-  size_t last_row;
+  size_t rows;
+  size_t columns;
   uint8_t flip;
 };
 
-// Writes two panels of eight columns, each of `padded_depth` vectors.
-MOTE_NOINLINE void widen_strip(I16x8* to, Strip strip, size_t padded_depth, const I16x8* __restrict zero_points) {
-  for (size_t k = 0; k < padded_depth; k += 2) {
+// Writes `depth` rows, an even number, of kStrip columns as two panels of eight columns.
+MOTE_NOINLINE void widen_strip(I16x8* left, I16x8* right, Piece piece, size_t depth, const I16x8* zero_points) {
+  const I16x8 zeros[4] = {zero_points[0], zero_points[1], zero_points[2], zero_points[3]};
+  for (const I16x8* end = left + depth; left != end; left += 2, right += 2, piece.data += 2 * piece.stride) {
     I16x8 pairs[4];
-    strip.read_pair(k, pairs);
-    to[k] = pairs[0] - zero_points[0];
-    to[k + 1] = pairs[1] - zero_points[1];
-    to[padded_depth + k] = pairs[2] - zero_points[2];
-    to[padded_depth + k + 1] = pairs[3] - zero_points[3];
+    piece.read_pair(pairs);
+    left[0] = pairs[0] - zeros[0];
+    left[1] = pairs[1] - zeros[1];
+    right[0] = pairs[2] - zeros[2];
+    right[1] = pairs[3] - zeros[3];
   }
 }
 
@@ -146,14 +160,14 @@ MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* a, 
   }
 }
 
-// Adds kDepth rows of b, from `k` on, times `a`. It reads b along its rows, as the prefetcher likes.
-MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Strip strip, size_t k, size_t columns) {
-  for (size_t column = 0; column < columns; column += kStrip, strip.data += kStrip, sums += 4) {
-    strip.width = columns - column;
+// Adds kDepth rows of whole strips, times `a`. It reads b along its rows, as the prefetcher likes.
+MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Piece piece, size_t strips) {
+  for (const U32x4* end = sums + 4 * strips; sums != end; sums += 4, piece.data += kStrip) {
     U32x4 totals[4] = {sums[0], sums[1], sums[2], sums[3]};
-    for (size_t pair = 0; pair < kDepth / 2; ++pair) {
+    Piece rows = piece;
+    for (size_t pair = 0; pair < kDepth / 2; ++pair, rows.data += 2 * rows.stride) {
       I16x8 pairs[4];
-      strip.read_pair(k + 2 * pair, pairs);
+      rows.read_pair(pairs);
       const I16x8 left = repeated_pair(a, pair);
 #pragma GCC unroll 4
       for (size_t part = 0; part < 4; ++part) totals[part] += dot_pairs(left, pairs[part]);
@@ -169,9 +183,8 @@ struct Block {
   const Operand& b;
   const I16x8* widened_rows;
   size_t rows;
-  Strip strip;
+  Piece piece;
   size_t first_column;
-  size_t columns;
   uint32_t* sums;
 };
 
@@ -182,28 +195,51 @@ void multiply_few_rows(const Block& block) {
     U32x4 row_total = {};
     __builtin_memset(sums, 0, block.plan.block_columns * sizeof *sums);
     for (size_t k = 0; k < block.plan.depth; k += kDepth, a += kRows) {
-      add_rows(reinterpret_cast<U32x4*>(sums), a, block.strip, k, block.columns);
+      const Piece rows = block.piece.from(k, 0);
+      const size_t whole = rows.rows < kDepth ? 0 : rows.columns / kStrip;
+      add_rows(reinterpret_cast<U32x4*>(sums), a, rows, whole);
+      for (size_t column = whole * kStrip; column < rows.columns; column += kStrip) {
+        uint8_t buffer[kDepth * kStrip];
+        add_rows(reinterpret_cast<U32x4*>(sums + column), a, rows.from(0, column).padded(buffer), 1);
+      }
       row_total += dot_pairs(*a, I16x8{} + 1);
     }
     const uint32_t total = row_total[0] + row_total[1] + row_total[2] + row_total[3];
-    for (size_t column = 0; column < block.columns; ++column) {
+    for (size_t column = 0; column < block.piece.columns; ++column) {
       sums[column] -= total * block.b.zero_point(block.first_column + column);
     }
   }
 }
 
+// Strips cross the rows of b, where every read would wait for memory. Along them, the prefetcher runs ahead.
+MOTE_NOINLINE void fetch_into_cache(Piece piece) {
+  constexpr size_t kCacheLine = 64;
+  const volatile uint8_t* row = piece.data;
+  for (size_t k = 0; k < piece.rows; ++k, row += piece.stride) {
+    for (size_t column = 0; column < piece.columns; column += kCacheLine) static_cast<void>(+row[column]);
+  }
+}
+
 void multiply_many_rows(const Block& block, I16x8* panels) {
+  fetch_into_cache(block.piece);
   const size_t depth = block.plan.padded_depth;
   const size_t stride = block.plan.block_columns;
-  Strip strip = block.strip;
-  for (size_t column = 0; column < block.columns; column += kStrip, strip.data += kStrip) {
-    strip.width = min(kStrip, block.columns - column);
-    I16x8 zero_points[4] = {};
-    for (size_t lane = 0; lane < 2 * strip.width; ++lane) {
-      zero_points[lane / 8][lane % 8] = block.b.zero_point(block.first_column + column + lane / 2);
+  for (size_t column = 0; column < block.piece.columns; column += kStrip) {
+    const Piece strip = block.piece.from(0, column);
+    const size_t width = min(kStrip, strip.columns);
+    int16_t pairs[2 * kStrip] = {};
+    for (size_t lane = 0; lane < 2 * width; ++lane)
+      pairs[lane] = block.b.zero_point(block.first_column + column + lane / 2);
+    const I16x8 zero_points[4] = {load<I16x8>(pairs), load<I16x8>(pairs + 8), load<I16x8>(pairs + 16),
+                                  load<I16x8>(pairs + 24)};
+
+    const size_t whole = width < kStrip ? 0 : strip.rows / kDepth * kDepth;
+    widen_strip(panels, panels + depth, strip, whole, zero_points);
+    for (size_t k = whole; k < depth; k += kDepth) {
+      uint8_t buffer[kDepth * kStrip];
+      widen_strip(panels + k, panels + depth + k, strip.from(k, 0).padded(buffer), kDepth, zero_points);
     }
-    widen_strip(panels, strip, depth, zero_points);
-    for (size_t half = 0; half < strip.width; half += 8) {
+    for (size_t half = 0; half < width; half += 8) {
       const I16x8* panel = panels + half / 8 * depth;
       for (size_t row = 0; row < block.rows; row += kRows) {
         multiply_tile(block.sums + row * stride + column + half, stride, block.widened_rows + row * (depth / kDepth),
@@ -240,16 +276,17 @@ void finish_block(const Step& step, Chain& chain, const Block& block, size_t off
   const bool is_direct = step.has(kScales) && step.out().type == Type::kFloat32;
   void* results = is_direct ? static_cast<void*>(step.out().as<float>() + offset) : block.sums;
   const size_t stride = is_direct ? plan.columns : plan.block_columns;
-  const size_t rows_at_once = block.columns == plan.columns && stride == plan.columns ? kRows : 1;
+  const size_t rows_at_once = block.piece.columns == plan.columns && stride == plan.columns ? kRows : 1;
   for (size_t first = 0; first < block.rows; first += rows_at_once) {
     const size_t rows = min(rows_at_once, block.rows - first);
     for (size_t row = first; step.has(kScales) && row < first + rows; ++row) {
       scale_row(static_cast<float*>(results) + row * stride, block.sums + row * plan.block_columns,
                 step.in(kScales).as<float>() + column,
-                step.has(kBiases) ? step.in(kBiases).as<float>() + column : nullptr, block.columns);
+                step.has(kBiases) ? step.in(kBiases).as<float>() + column : nullptr, block.piece.columns);
     }
     if (is_direct && step.program_length == 0) continue;
-    chain.finish(static_cast<float*>(results) + first * stride, offset + first * plan.columns, rows * block.columns);
+    chain.finish(static_cast<float*>(results) + first * stride, offset + first * plan.columns,
+                 rows * block.piece.columns);
   }
 }
 
@@ -307,8 +344,9 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
                   a.data + source * plan.depth, plan.depth, a.flip, a.zero_point(source));
       }
     }
-    const Strip strip = {b.data + batch * plan.depth * plan.columns + column, plan.columns, 0, plan.depth - 1, b.flip};
-    const Block block = {plan, b, widened_rows, rows, strip, batch * plan.columns + column, columns, sums};
+    const Piece piece = {b.data + batch * plan.depth * plan.columns + column, plan.columns, plan.depth, columns,
+                         b.flip};
+    const Block block = {plan, b, widened_rows, rows, piece, batch * plan.columns + column, sums};
     if (rows <= kFewRows || plan.depth == 0) {
       multiply_few_rows(block);
     } else {
