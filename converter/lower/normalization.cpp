@@ -128,7 +128,10 @@ Results lower_lrn(Context& c) {
   const int64_t reach = (size - 1) / 2;
   const Value neighbours = unsqueeze(iota(size_along(x, 1)), {1}) + (iota(size) - static_cast<double>(reach));
   const Value weights = full(shape_of(neighbours), x.type(), c.real("alpha", 1e-4F) / static_cast<double>(size));
-  return x / pow(resample(x * x, 1, neighbours, weights) + c.real("bias", 1), c.real("beta", 0.75F));
+  const Value base = resample(x * x, 1, neighbours, weights) + c.real("bias", 1);
+  const double beta = c.real("beta", 0.75F);
+  // Far quicker than a general power, and with a fractional exponent it has the same special values.
+  return x / (beta == std::floor(beta) ? pow(base, beta) : exp(log(base) * beta));
 }
 
 const OperatorTable kOperators = {

@@ -202,14 +202,27 @@ Value repeat_elements(Value x, const std::vector<Stretch>& stretches) {
   return reshape(expand(unsqueeze(x, new_axes), constant(repeats)), shape(sizes));
 }
 
+// A fixed size for an axis whose length varies is most often an image being reduced for a network.
+bool probably_shrinks(const Stretch& s) {
+  const std::optional<double> scale = (s.numerator / s.denominator).scalar();
+  return scale ? *scale < 1 : s.to.is_constant();
+}
+
 Value resize_axes(Value x, const std::vector<Stretch>& stretches, const Method& method) {
-  if (only_repeats(x, stretches, method)) return repeat_elements(x, stretches);
   Value y = x;
   if (method.filter != Filter::kNearest) {
     y = cast(x, size_of(x.type()) <= 2 || x.type() == Type::kFloat32 ? Type::kFloat32 : Type::kFloat64);
   }
-  // Later axes have shorter runs to copy, so they go while the tensor is small.
-  for (auto s = stretches.rbegin(); s != stretches.rend(); ++s) y = resize_axis(y, *s, method);
+  // Later axes have shorter runs to work on, so they go while the tensor is smallest.
+  std::vector<Stretch> growing;
+  for (const Stretch& s : stretches) {
+    if (probably_shrinks(s)) {
+      y = resize_axis(y, s, method);
+    } else {
+      growing.insert(growing.begin(), s);
+    }
+  }
+  for (const Stretch& s : growing) y = resize_axis(y, s, method);
   if (method.mapping == Mapping::kCrop) y = extrapolate(y, stretches, method);
   return cast(is_float(y.type()) && !is_float(x.type()) ? round(y) : y, x.type());
 }
@@ -220,9 +233,11 @@ Value resize(Value x, std::vector<Stretch> stretches, const Method& method) {
   });
   if (stretches.empty()) return x;
   std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) { return a.axis < b.axis; });
-  if (x.rank() < 3 || stretches.front().axis < 2) return resize_axes(x, stretches, method);
+  if (!only_repeats(x, stretches, method)) return resize_axes(x, stretches, method);
+  if (x.rank() < 3 || stretches.front().axis < 2) return repeat_elements(x, stretches);
+  // Channels-last, as the convolutions around it are. The layout pass does as much for the other methods.
   for (Stretch& s : stretches) --s.axis;
-  return channels_first(resize_axes(channels_last(x), stretches, method));
+  return channels_first(repeat_elements(channels_last(x), stretches));
 }
 
 Value entry(Value list, const char* name, size_t count, size_t index) {

@@ -17,18 +17,25 @@ const Primitive kFourier{.name = "fourier"};
 Value precise(Value x) { return cast(x, Type::kFloat64); }
 Value whole(Value x) { return cast(as_scalar(x), Type::kInt64); }
 
-// Signals are [..., length, parts], with one part for real numbers and two for complex ones. This cuts or zero-pads
-// them to [..., length, 2].
-Value complex_of_length(Value signals, Value length) {
+// Signals are [..., length, parts], with one part for real numbers and two for complex ones.
+void require_real_or_complex(Value signals) {
   const Value parts = size_along(signals, -1);
   require(equal(parts, 1) | equal(parts, 2), "the last axis must have length 1, for real numbers, or 2");
-  const Value zeros = constant(Ints(2 * signals.rank() - 2, 0));
-  const Value padded = pad(signals, shape({zeros, length - size_along(signals, -2), 2 - parts}));
-  return reshape(padded, {shape_of(signals, 0, signals.rank() - 2), length, 2});
 }
 
+// Cuts or zero-pads the last two axes.
+Value fitted(Value signals, Value length, Value parts) {
+  const Value zeros = constant(Ints(2 * signals.rank() - 2, 0));
+  const Value padded = pad(signals, shape({zeros, length - size_along(signals, -2), parts - size_along(signals, -1)}));
+  return reshape(padded, {shape_of(signals, 0, signals.rank() - 2), length, parts});
+}
+
+Value complex_of_length(Value signals, Value length) { return fitted(signals, length, scalar(Type::kInt64, 2)); }
+
 Value forward(Value signals) {
-  return emit({.primitive = &kFourier, .kernel = "fourier_f64", .inputs = {signals}}, Type::kFloat64, signals.dims());
+  Dims dims = signals.dims();
+  dims.back() = 2;
+  return emit({.primitive = &kFourier, .kernel = "fourier_f64", .inputs = {signals}}, Type::kFloat64, dims);
 }
 
 // Swapping real and imaginary parts on both sides reverses the direction.
@@ -55,7 +62,7 @@ Value transform_along(const Context& c, Value x, int64_t axis) {
   if (inverse && onesided) {
     y = slice(backward(with_upper_half(signals, length)), -1, 0, 1);
   } else {
-    y = (inverse ? backward : forward)(complex_of_length(signals, length));
+    y = inverse ? backward(complex_of_length(signals, length)) : forward(fitted(signals, length, size_along(x, -1)));
     if (onesided) y = lower_half(y);
   }
   return move_axis(cast(y, x.type()), -2, axis);
@@ -64,6 +71,7 @@ Value transform_along(const Context& c, Value x, int64_t axis) {
 Results lower_dft(Context& c) {
   const Value x = c.floats(0);
   expect_rank(x, "the input", 2, kMaxRank);
+  require_real_or_complex(x);
   const int64_t last = x.rank() - 1;
   const Value axis = resolve_axes(
       c.has(2) ? as_scalar(c[2]) : constant<int64_t>({}, {c.integer("axis", c.opset < 20 ? 1 : -2)}), x.rank());
@@ -81,6 +89,7 @@ Results lower_stft(Context& c) {
   expect_rank(c.floats(0), "the signal", 2, 3);
   const Value signal = c[0].rank() == 2 ? unsqueeze(c[0], {2}) : c[0];
   if (!c.has(2) && !c.has(3)) invalid("either window or frame_length must be given");
+  require_real_or_complex(signal);
   const Value step = whole(c[1]);
   const Value length = c.has(2) ? size_along(c[2], 0) : whole(c[3]);
   if (c.has(3)) require(equal(length, whole(c[3])), "the window's length is not frame_length");
@@ -88,7 +97,7 @@ Results lower_stft(Context& c) {
   const Value starts = iota((size_along(signal, 1) - length + step) / step) * step;
   Value frames = precise(gather(signal, unsqueeze(starts, {1}) + iota(length), 1));
   if (c.has(2)) frames = frames * precise(unsqueeze(c[2], {1}));
-  const Value spectra = forward(complex_of_length(frames, length));
+  const Value spectra = forward(frames);
   return cast(c.flag("onesided", true) ? lower_half(spectra) : spectra, signal.type());
 }
 

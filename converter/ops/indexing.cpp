@@ -14,10 +14,10 @@
 namespace mote::convert {
 
 const Primitive kPad{.name = "pad", .shape_inputs = 1U << 1};
+const Primitive kResample{.name = "resample", .takes_epilogue = true};
 
 namespace {
 
-const Primitive kResample{.name = "resample", .takes_epilogue = true};
 const Primitive kFlattenIndices{.name = "flatten_indices"};
 const Primitive kScatter{.name = "scatter"};
 const Primitive kTruePositions{.name = "true_positions", .shape_inputs = 1U << 0};
@@ -141,6 +141,8 @@ Value resample(Value x, int64_t axis, Value indices, Value weights) {
                .params = pack_params(params)},
               x.type(), dims);
 }
+
+int64_t resampled_axis(const Node& node) { return unpack_params<fb::ResampleT>(node).axis; }
 
 Value flatten_indices(Value coordinates, Value sizes) {
   return emit({.primitive = &kFlattenIndices, .kernel = "flatten_indices", .inputs = {as_indices(coordinates), sizes}},

@@ -7,6 +7,8 @@ namespace mote::convert {
 
 // Inputs: x, the amounts and, optionally, the fill.
 extern const Primitive kPad;
+// Inputs: x, the indices and the weights.
+extern const Primitive kResample;
 
 enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kWrap };
 
@@ -18,6 +20,7 @@ PadMode pad_mode(const Node& node);
 // Replaces an axis of the floats x by weighted sums of its entries: entry j is the sum over t of weights[j, t] times
 // entry indices[j, t]. An index outside the axis, negative ones included, adds no term.
 Value resample(Value x, int64_t axis, Value indices, Value weights);
+int64_t resampled_axis(const Node& node);
 
 // The row-major positions of int64 coordinates [..., K] along axes of these `sizes` [K]. One out of range is an error.
 Value flatten_indices(Value coordinates, Value sizes);

@@ -12,6 +12,7 @@ namespace {
 struct Taps {
   Value indices;
   Value weights;
+  // 1 or 0, as int32: arithmetic on it is quicker than choosing by bools.
   Value inside;
 };
 
@@ -25,6 +26,7 @@ Value bring_inside(Value pixels, Value length, Beyond beyond) {
 
 Taps taps_along_axis(Value at, Value length, Filter filter, Beyond beyond) {
   const Type type = at.type();
+  const Value count = cast(length, Type::kInt32);
   length = cast(length, type);
   at = unsqueeze(at, {0});
   // Further out nothing changes, and an infinite coordinate would make the weights NaN.
@@ -41,7 +43,7 @@ Taps taps_along_axis(Value at, Value length, Filter filter, Beyond beyond) {
   }
   // A NaN coordinate reads pixel 0, with its NaN weight.
   const Value indices = cast(bring_inside(pixels, length, beyond), Type::kInt32);
-  return {indices, weights, greater_equal(indices, 0) & less(indices, cast(length, Type::kInt32))};
+  return {indices, weights, maximum(minimum(minimum(indices + 1, count - indices), 1), 0)};
 }
 
 }  // namespace
@@ -63,11 +65,11 @@ Value sample_points(Value images, const Values& coordinates, Filter filter, Beyo
       return earlier ? merge_axes(combine(unsqueeze(earlier, {1}), later), 0, 2) : later;
     };
     all = {paired(all.indices * cast(length, Type::kInt32), next.indices, operator+),
-           paired(all.weights, next.weights, operator*), paired(all.inside, next.inside, operator&)};
+           paired(all.weights, next.weights, operator*), paired(all.inside, next.inside, operator*)};
   }
   const auto by_point = [](Value taps) { return transpose(merge_axes(taps, 1, 3), {1, 0}); };
-  const Value sampled = resample(merge_axes(images, 0, images.rank() - 1), 0,
-                                 by_point(where(all.inside, all.indices, -1)), by_point(all.weights));
+  const Value sampled =
+      resample(merge_axes(images, 0, images.rank() - 1), 0, by_point((all.indices + 1) * all.inside - 1), by_point(all.weights));
   return reshape(sampled, {shape_of(coordinates[0]), size_along(images, -1)});
 }
 

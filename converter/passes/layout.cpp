@@ -116,6 +116,11 @@ Values sink_through_pad(Node& node, const Transposed& moved) {
   return {transpose(emit_like(node, inputs, permuted(node.outputs[0].dims(), back)), moved.permutation)};
 }
 
+Values sink_through_resample(Node& node, const Transposed& moved) {
+  const Value result = resample(moved.source, moved.source_axis(resampled_axis(node)), node.inputs[1], node.inputs[2]);
+  return transpose_after(result, node, moved.permutation);
+}
+
 Values sink_through_gather(Node& node, const Transposed& moved) {
   const Value indices = node.inputs[1];
   if (!indices->ranked || indices.rank() > 1) return {};
@@ -229,6 +234,7 @@ void sink_transposes(Graph& graph) {
     if (node.is(kReduce)) return sink_through_reduce(node, *moved);
     if (node.is(kSlice)) return sink_through_slice(node, *moved);
     if (node.is(kPad)) return sink_through_pad(node, *moved);
+    if (node.is(kResample)) return sink_through_resample(node, *moved);
     if (node.is(kGather)) return sink_through_gather(node, *moved);
     if (node.is(kView)) return sink_through_view(node, *moved);
     return {};

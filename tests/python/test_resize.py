@@ -126,6 +126,20 @@ def test_older_versions(cases, rng):
             cases.node("Resize", [data(rng, (1, 2, 7, 9)), scales], {"mode": mode}, opset=10)
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_resize_between_convolutions(cases, rng, mode):
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["first"]),
+        helper.make_node("Resize", ["first", "", "scales"], ["resized"], mode=mode),
+        helper.make_node("Add", ["resized", "resized"], ["doubled"]),
+        helper.make_node("LRN", ["doubled"], ["normalised"], size=3),
+        helper.make_node("Conv", ["normalised", "w"], ["y"]),
+    ]
+    for scales in (floats(1, 1, 2, 2), floats(1, 1, 0.5, 1.5), floats(1, 1, 3, 0.75)):
+        operands = {"x": Input(data(rng, (2, 6, 8, 8)), pick(rng, [], [0, 2, 3])), "w": Const(data(rng, (6, 6, 1, 1)))}
+        cases.add(*make_model(nodes, operands | {"scales": Const(scales)}, ["y"]), atol=1e-4)
+
+
 def test_one_file_serves_every_size(cases, rng):
     nodes = [
         helper.make_node("Shape", ["x"], ["head"], end=2),

@@ -2,12 +2,14 @@
 // Negative amounts crop first, so reflection and wrapping see only what is left.
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
+#include "runtime/kernels/movement/strided.h"
 
 namespace mote {
 namespace {
 
 // Output index `first` shows input index `skipped`, and so on for `kept` indices.
 struct AxisMap {
+  AxisMap() = default;
   AxisMap(const Step& step, int axis) {
     const int64_t* amounts = step.in(1).as<const int64_t>();
     const auto before = static_cast<int32_t>(amounts[axis]);
@@ -31,10 +33,10 @@ struct AxisMap {
     return skipped + (distance / (kept - 1) % 2 == 0 ? rest : kept - 1 - rest);
   }
 
-  int32_t first;
-  int32_t skipped;
-  int32_t kept;
-  bool is_whole;
+  int32_t first = 0;
+  int32_t skipped = 0;
+  int32_t kept = 0;
+  bool is_whole = true;
 };
 
 bool prepare(Step& step) {
@@ -58,42 +60,56 @@ bool prepare(Step& step) {
   return step.set_output(0, x.type, shape);
 }
 
-void fill(const Step& step, uint8_t* out, size_t bytes) {
-  if (!step.has(2)) {
-    __builtin_memset(out, 0, bytes);
-    return;
-  }
-  size_t done = size_of(step.in(2).type);
-  __builtin_memcpy(out, step.in(2).data, done);
-  for (; done < bytes; done *= 2) __builtin_memcpy(out + done, out, min(done, bytes - done));
-}
-
-// Writes the part of the output that `axis` and later axes span. No axis after `last_padded` changes.
-void pad_axis(const Step& step, fb::PadMode mode, int axis, int last_padded, size_t from, uint8_t* out) {
-  const Tensor& x = step.in(0);
-  const size_t in_stride = x.count(axis + 1, x.rank) * size_of(x.type);
-  const size_t out_stride = step.out().count(axis + 1, x.rank) * size_of(x.type);
-  const AxisMap map(step, axis);
-  const int32_t length = step.out().dims[axis];
-  for (int32_t index = 0, span = 0; index < length; index += span, out += span * out_stride) {
-    const int32_t source = map.source(index, mode);
-    span = 1;
-    if (source < 0) {
-      span = (index < map.first ? min(map.first, length) : length) - index;
-      fill(step, out, span * out_stride);
-    } else if (axis < last_padded) {
-      pad_axis(step, mode, axis + 1, last_padded, from + source * in_stride, out);
-    } else {
-      if (index == map.first) span = map.kept;
-      __builtin_memcpy(out, x.as<const uint8_t>() + from + source * in_stride, span * out_stride);
+class Padder {
+ public:
+  explicit Padder(const Step& step)
+      : x_(step.in(0)),
+        output_(step.out()),
+        mode_(params_of<fb::Pad>(step).mode()),
+        fill_(step.has(2) ? step.in(2).as<const uint8_t>() : kZeros) {
+    for (int axis = 0; axis < x_.rank; ++axis) {
+      maps_[axis] = AxisMap(step, axis);
+      in_strides_[axis] = x_.count(axis + 1, x_.rank) * size_of(x_.type);
+      out_strides_[axis] = output_.count(axis + 1, x_.rank) * size_of(x_.type);
+      if (!maps_[axis].is_whole) last_padded_ = axis;
     }
   }
-}
+
+  // Writes the part of the output that `axis` and later axes span.
+  void write(int axis, size_t from, uint8_t* out) const {
+    const AxisMap& map = maps_[axis];
+    const int32_t length = output_.dims[axis];
+    for (int32_t index = 0, span = 0; index < length; index += span, out += span * out_strides_[axis]) {
+      const int32_t source = map.source(index, mode_);
+      span = 1;
+      if (source < 0) {
+        span = (index < map.first ? min(map.first, length) : length) - index;
+        repeat_bytes(out, fill_, size_of(x_.type), span * out_strides_[axis]);
+      } else if (axis < last_padded_) {
+        write(axis + 1, from + source * in_strides_[axis], out);
+      } else {
+        if (index == map.first) span = map.kept;
+        copy_bytes(out, x_.as<const uint8_t>() + from + source * in_strides_[axis], span * out_strides_[axis]);
+      }
+    }
+  }
+
+ private:
+  alignas(8) static constexpr uint8_t kZeros[8] = {};
+
+  const Tensor& x_;
+  const Tensor& output_;
+  fb::PadMode mode_;
+  const uint8_t* fill_;
+  // Later axes are copied whole.
+  int last_padded_ = 0;
+  AxisMap maps_[kMaxRank];
+  size_t in_strides_[kMaxRank] = {};
+  size_t out_strides_[kMaxRank] = {};
+};
 
 bool run(const Step& step, uint32_t, uint32_t) {
-  int last_padded = step.in(0).rank - 1;
-  while (last_padded > 0 && AxisMap(step, last_padded).is_whole) --last_padded;
-  pad_axis(step, params_of<fb::Pad>(step).mode(), 0, last_padded, 0, step.out().as<uint8_t>());
+  Padder(step).write(0, 0, step.out().as<uint8_t>());
   return true;
 }
 

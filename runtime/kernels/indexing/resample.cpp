@@ -63,10 +63,24 @@ void blend(const float* x, size_t offset, const AroundAxes& axes, const Taps& ta
     for_each_tap(column, [&](const float* from, float weight) { sum = multiply_add(load(from), splat(weight), sum); });
     store(out + column, sum);
   }
-  for (; column < width; ++column) {
+  if (column < width) {
+    F32x4 sum = {};
+    for_each_tap(column, [&](const float* from, float weight) {
+      sum = multiply_add(load_first(from, width - column), splat(weight), sum);
+    });
+    store_first(out + column, sum, width - column);
+  }
+}
+
+// Consecutive results along the last axis, where each row is one element.
+MOTE_NOINLINE void blend_elements(const float* x, size_t offset, size_t length, Taps taps, size_t count, float* out) {
+  for (size_t i = 0; i < count; ++i, taps.indices += taps.count, taps.weights += taps.count) {
     float sum = 0;
-    for_each_tap(column, [&](const float* from, float weight) { sum += *from * weight; });
-    out[column] = sum;
+    for (size_t tap = 0; tap < taps.count; ++tap) {
+      const auto index = static_cast<uint32_t>(taps.indices[tap]);
+      if (index < length) sum += x[offset + index] * taps.weights[tap];
+    }
+    out[i] = sum;
   }
 }
 
@@ -84,19 +98,30 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   size_t row = begin * tile_rows;
   size_t finished = row * axes.inner;
   size_t pending = 0;
-  for (size_t outer = row / entries, entry = row % entries; row < last; ++row) {
-    const Taps taps{indices + entry * tap_count, weights + entry * tap_count, tap_count};
-    for (size_t column = 0; column < axes.inner; column += kBatch) {
-      if (pending >= kBatch) {
-        chain.finish(results, finished, pending);
-        finished += pending;
-        pending = 0;
-      }
-      const size_t width = min(kBatch, axes.inner - column);
-      blend(x, outer * axes.length * axes.inner + column, axes, taps, width, results + pending);
-      pending += width;
+  for (size_t outer = row / entries, entry = row % entries, column = 0; row < last;) {
+    if (pending >= kBatch) {
+      chain.finish(results, finished, pending);
+      finished += pending;
+      pending = 0;
     }
-    if (++entry == entries) {
+    const Taps taps{indices + entry * tap_count, weights + entry * tap_count, tap_count};
+    const size_t offset = outer * axes.length * axes.inner + column;
+    size_t rows = 1;
+    if (axes.inner == 1) {
+      rows = min(kBatch, min(entries - entry, last - row));
+      blend_elements(x, offset, axes.length, taps, rows, results + pending);
+      pending += rows;
+    } else {
+      const size_t width = min(kBatch, axes.inner - column);
+      blend(x, offset, axes, taps, width, results + pending);
+      pending += width;
+      column += width;
+      if (column < axes.inner) continue;
+      column = 0;
+    }
+    row += rows;
+    entry += rows;
+    if (entry == entries) {
       entry = 0;
       ++outer;
     }

@@ -1,4 +1,5 @@
-// The forward discrete Fourier transform of each row of x [..., N, 2], in time N log N for every N.
+// The forward discrete Fourier transform of each row of x, which is real [..., N, 1] or complex [..., N, 2], in time
+// N log N for every N. The output is complex.
 #include "runtime/core/step.h"
 #include "runtime/math/float64.h"
 #include "runtime/simd/vector.h"
@@ -46,24 +47,47 @@ struct FastTransform {
     Complex* to = spare;
     for (size_t done = 1, radix = 2; done < n; done *= radix) {
       while (n / done % radix != 0) ++radix;
-      const size_t columns = n / done / radix;
-      for (size_t k = 0, row = 0; k < done * radix; ++k, row = row + 1 == done ? 0 : row + 1) {
-        const Complex* terms = from + row * radix * columns;
-        for (size_t column = 0; column < columns; ++column) {
-          Complex sum = terms[column];
-          for (size_t j = 1, power = 0; j < radix; ++j) {
-            power += k * columns;
-            if (power >= n) power -= n;
-            sum = sum + terms[j * columns + column] * roots[power];
-          }
-          to[k * columns + column] = sum;
-        }
+      if (radix == 2) {
+        join_pairs(from, done, to);
+      } else {
+        join(from, done, radix, to);
       }
       Complex* const written = to;
       to = from;
       from = written;
     }
     if (from != data) __builtin_memcpy(data, from, n * sizeof(Complex));
+  }
+
+  MOTE_NOINLINE void join(const Complex* from, size_t done, size_t radix, Complex* to) const {
+    const size_t columns = n / done / radix;
+    for (size_t k = 0; k < done * radix; ++k) {
+      const Complex* terms = from + k % done * radix * columns;
+      for (size_t column = 0; column < columns; ++column) {
+        Complex sum = terms[column];
+        for (size_t j = 1, power = 0; j < radix; ++j) {
+          power += k * columns;
+          if (power >= n) power -= n;
+          sum = sum + terms[j * columns + column] * roots[power];
+        }
+        *to++ = sum;
+      }
+    }
+  }
+
+  // With a radix of 2, one product serves two results.
+  MOTE_NOINLINE void join_pairs(const Complex* from, size_t done, Complex* to) const {
+    const size_t columns = n / done / 2;
+    Complex* upper = to + n / 2;
+    for (size_t k = 0; k < done; ++k, from += columns) {
+      const Complex root = roots[k * columns];
+      for (const Complex* end = from + columns; from != end; ++from) {
+        const Complex even = from[0];
+        const Complex odd = from[columns] * root;
+        *to++ = even + odd;
+        *upper++ = {even.re - odd.re, even.im - odd.im};
+      }
+    }
   }
 
   size_t n;
@@ -96,19 +120,24 @@ struct ChirpTransform {
   Complex* chirp;
 };
 
+struct Term {
+  Complex value;
+  uint64_t place;
+};
+
 // A fast transform would mix NaN and infinities otherwise than the definition does. Beside them, the finite terms do
 // not matter. Returns false, having done nothing, when every element is finite.
-bool transform_if_not_finite(const Complex* x, size_t n, uint32_t* places, Complex* out) {
+bool transform_if_not_finite(Complex* data, size_t n, Term* terms) {
   size_t count = 0;
   for (uint32_t j = 0; j < n; ++j) {
-    if (!is_finite(x[j])) places[count++] = j;
+    if (!is_finite(data[j])) terms[count++] = {data[j], j};
   }
   for (size_t k = 0; count > 0 && k < n; ++k) {
     Complex sum{};
     for (size_t i = 0; i < count && (sum.re == sum.re || sum.im == sum.im); ++i) {
-      sum = sum + x[places[i]] * root_of_unity(uint64_t{places[i]} * k, n);
+      sum = sum + terms[i].value * root_of_unity(terms[i].place * k, n);
     }
-    out[k] = sum;
+    data[k] = sum;
   }
   return count > 0;
 }
@@ -116,10 +145,14 @@ bool transform_if_not_finite(const Complex* x, size_t n, uint32_t* places, Compl
 bool prepare(Step& step) {
   const Tensor& x = step.in(0);
   if (!step.expect(0, Type::kFloat64)) return false;
-  if (x.rank < 2 || x.dim_from_end(0) != 2) return step.malformed();
+  if (x.rank < 2 || x.dim_from_end(0) < 1 || x.dim_from_end(0) > 2) return step.malformed();
+  Shape shape = x;
+  shape.dims[x.rank - 1] = 2;
   const auto n = static_cast<size_t>(x.dim_from_end(1));
   const uint64_t length = working_length(n);
-  return step.set_output(0, x.type, x) && step.reserve((length == n ? 2 * length : 4 * length + n) * sizeof(Complex));
+  // The roots, and then room for a pass or for every element as a Term; a chirp needs more than either.
+  return step.set_output(0, x.type, shape) &&
+         step.reserve((length == n ? 3 * length : 4 * length + n) * sizeof(Complex));
 }
 
 bool run(const Step& step, uint32_t, uint32_t) {
@@ -133,11 +166,12 @@ bool run(const Step& step, uint32_t, uint32_t) {
     chirp = {n, scratch + 2 * length, scratch + 3 * length, scratch + 4 * length};
     chirp.set_up(fast);
   }
-  for (size_t offset = 0, total = step.in(0).count() / 2; offset < total; offset += n) {
-    const Complex* x = step.in(0).as<const Complex>() + offset;
+  const auto parts = static_cast<size_t>(step.in(0).dim_from_end(0));
+  const double* x = step.in(0).as<const double>();
+  for (size_t offset = 0, total = step.out().count() / 2; offset < total; offset += n) {
     Complex* out = step.out().as<Complex>() + offset;
-    if (transform_if_not_finite(x, n, reinterpret_cast<uint32_t*>(fast.spare), out)) continue;
-    __builtin_memcpy(out, x, n * sizeof(Complex));
+    for (size_t j = 0; j < n; ++j, x += parts) out[j] = {x[0], parts == 2 ? x[1] : 0};
+    if (transform_if_not_finite(out, n, reinterpret_cast<Term*>(fast.spare))) continue;
     if (length == n) {
       fast.apply(out);
     } else {
