@@ -9,7 +9,6 @@ import numpy as np
 import onnx
 from cases import Case, Feeds, write_case
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
@@ -55,28 +54,21 @@ def minilm_variants(source: str) -> Iterator[tuple[str, bytes]]:
     yield "fused", optimize_model(source, "bert", num_heads=12, hidden_size=384, opt_level=0).model.SerializeToString()
 
 
-def distance(others: list[NDArray[np.float32]], expected: list[NDArray[np.float32]]) -> dict[str, float]:
-    """Limits that keep mote as close to the expected outputs as `others` are."""
-    a, b = (np.concatenate([array.ravel() for array in arrays]) for arrays in (others, expected))
-    return {"atol": float(np.abs(a - b).max()), "relative_rms": float(np.linalg.norm(a - b) / np.linalg.norm(b))}
-
-
 def minilm(root: Path) -> None:
     data_sets = minilm_inputs()
     source = hf_hub_download(MINILM, "onnx/model.onnx")
-    exact = Case(root / "minilm", Path(source))
-    exact_states = [exact.add(feeds)["last_hidden_state"] for feeds in data_sets]
-    exact.finish()
+    write_case(root / "minilm", Path(source), data_sets)
     for variant, model in minilm_variants(source):
         case = Case(root / f"minilm_{variant}", model)
-        states = [case.add(feeds)["last_hidden_state"] for feeds in data_sets]
+        for feeds in data_sets:
+            case.add(feeds)
         if variant == "fp16":
             # onnxruntime's CPU kernels skip most float16 roundings. onnx.reference makes them all, as mote does.
-            reference = ReferenceEvaluator(model)
-            case.finish(**distance([reference.run(None, feeds)[0] for feeds in data_sets], states))
+            largest, relative = case.distance(ReferenceEvaluator(model).run)
+            case.finish(float(largest), relative_rms=float(relative))
         elif variant in ("quantized", "uint8"):
-            # One activation that rounds the other way spreads through all later layers.
-            case.finish(**distance(exact_states, states))
+            # One activation that rounds to the other integer spreads through all later layers.
+            case.finish_by_sensitivity()
         else:
             case.finish()
 
@@ -95,5 +87,8 @@ def piper(root: Path) -> None:
             "scales": np.array([0, 1, 0], np.float32),
         }
 
-    texts = ("ðə fˈɛɹi lˈiːvz æt sˈɛvən.", "həlˈoʊ!")  # noqa: RUF001
-    write_case(root / "piper", Path(hf_hub_download("rhasspy/piper-voices", voice)), map(speak, texts), atol=1e-3)
+    case = Case(root / "piper", Path(hf_hub_download("rhasspy/piper-voices", voice)))
+    for phonemes in ("ðə fˈɛɹi lˈiːvz æt sˈɛvən.", "həlˈoʊ!"):
+        case.add(speak(phonemes))
+    # The flow and the vocoder magnify float32 rounding some hundreds of times. This is 60 dB below the signal.
+    case.finish(atol=1e-3, relative_rms=1e-3)
