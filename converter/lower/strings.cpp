@@ -117,7 +117,8 @@ Results tf_idf_vectorizer(Context& c) {
   const int mode = c.choice("mode", {"TF", "IDF", "TFIDF"});
   if (mode == kPresence) y = minimum(y, 1);
   if (const std::vector<float> weights = c.reals("weights"); mode != kCounts && !weights.empty()) {
-    if (weights.size() != indexes.size()) invalid("there are ", weights.size(), " weights for ", indexes.size(), " n-grams");
+    if (weights.size() != indexes.size())
+      invalid("there are ", weights.size(), " weights for ", indexes.size(), " n-grams");
     const Value blank = full(shape({width}), Type::kFloat32, 0);
     y = y * scatter_elements(blank, constant(indexes), constant(vector_of(weights)), 0);
   }

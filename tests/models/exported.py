@@ -56,7 +56,9 @@ def distilgpt2(root: Path) -> None:
     config = module.model.config
     prompt = transformers.AutoTokenizer.from_pretrained(name)("The ferry leaves the harbour at")["input_ids"]
     state = {
-        f"present.{layer}.{part}": f"past.{layer}.{part}" for layer in range(config.n_layer) for part in ("key", "value")
+        f"present.{layer}.{part}": f"past.{layer}.{part}"
+        for layer in range(config.n_layer)
+        for part in ("key", "value")
     }
 
     def first_feeds(cached: int) -> Feeds:

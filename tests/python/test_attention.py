@@ -74,7 +74,12 @@ def test_projected_attention(cases, rng):
             data(rng, [2, batch, heads, past, size]) if past else None,
             None if past else maybe(rng, data(rng, [batch, heads, length, length])),
         ]
-        attributes = {"num_heads": heads, "unidirectional": causal, "qkv_hidden_sizes": hidden, "scale": maybe(rng, 0.2)}
+        attributes = {
+            "num_heads": heads,
+            "unidirectional": causal,
+            "qkv_hidden_sizes": hidden,
+            "scale": maybe(rng, 0.2),
+        }
         cases.node(MS + "Attention", operands, attributes, outputs=2 if past else 1, atol=1e-4)
 
 
@@ -158,5 +163,15 @@ def test_fused_normalisations(cases, rng):
         words, places, kinds = (Const(data(rng, [5, 7])) for _ in range(3))
         segments, kinds = pick(rng, (segments, kinds), (None, None))
         mask = (np.arange(shape[1]) < rng.integers(1, 5, [shape[0], 1])).astype(np.int32)
-        operands = [ids, segments, words, places, kinds, Const(gamma), Const(beta), maybe(rng, mask), maybe(rng, positions)]
+        operands = [
+            ids,
+            segments,
+            words,
+            places,
+            kinds,
+            Const(gamma),
+            Const(beta),
+            maybe(rng, mask),
+            maybe(rng, positions),
+        ]
         cases.node(MS + "EmbedLayerNormalization", operands, outputs=3)

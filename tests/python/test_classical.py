@@ -67,7 +67,9 @@ def test_tree_regressor(cases, rng):
         x, base = features(rng), data(rng, [targets])
         # onnxruntime leaves the base value out where a target has no vote, but the specification always adds it.
         unbased = runtime(*newer(1, "TreeEnsembleRegressor", x, attributes))[0]
-        cases.node(ML + "TreeEnsembleRegressor", [x], attributes | {"base_values": base.tolist()}, oracle=given(unbased + base))
+        cases.node(
+            ML + "TreeEnsembleRegressor", [x], attributes | {"base_values": base.tolist()}, oracle=given(unbased + base)
+        )
 
 
 def test_tree_classifier(cases, rng):
@@ -155,7 +157,12 @@ def test_support_vector_machines(cases, rng, kernel):
         if probabilities:
             attributes |= {"prob_a": reals(rng, pairs), "prob_b": reals(rng, pairs)}
         cases.node(ML + "SVMClassifier", [data(rng, [9, 4])], attributes, outputs=2)
-        attributes = {"n_supports": vectors, "coefficients": reals(rng, vectors), "rho": [0.2], "one_class": classes % 2}
+        attributes = {
+            "n_supports": vectors,
+            "coefficients": reals(rng, vectors),
+            "rho": [0.2],
+            "one_class": classes % 2,
+        }
         cases.node(ML + "SVMRegressor", [data(rng, [9, 4])], common | attributes)
 
 
@@ -184,7 +191,9 @@ def test_encoders(cases):
         cases.node(ML + "LabelEncoder", [x], {"classes_strings": ["a", "b"], "default_int64": 5, "default_string": "?"})
     x = np.array([-0.0, 0, np.nan, -np.nan, 1.5, 2], np.float32)
     attributes = {"keys_floats": [1.5, np.nan, 0.0], "values_strings": ["x", "nan", "zero"]}
-    cases.add(*newer(4, "LabelEncoder", x, attributes), oracle=given(texts("zero", "zero", "nan", "nan", "x", "_Unused")))
+    cases.add(
+        *newer(4, "LabelEncoder", x, attributes), oracle=given(texts("zero", "zero", "nan", "nan", "x", "_Unused"))
+    )
 
 
 def parse(graph):

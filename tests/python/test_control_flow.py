@@ -28,7 +28,8 @@ def assert_fails(cases, model, feeds, message):
 @pytest.mark.parametrize("operands", ["n, go", '"", go', 'n, ""'])
 def test_loop_stops_at_its_count_or_condition(cases, operands):
     model = parse(f"""(int64 n, bool go, float[2] x) => (float[2] y, float[?,2] all) {{
-        y, all = Loop({operands}, x) <body = body (int64 i, bool c, float[2] a) => (bool more, float[2] b, float[2] s) {{
+        y, all = Loop({operands}, x)
+        <body = body (int64 i, bool c, float[2] a) => (bool more, float[2] b, float[2] s) {{
             three = Constant<value_int = 3>()
             more = Less(i, three)
             b = Add(a, a)
@@ -46,7 +47,8 @@ def test_loop_stops_at_its_count_or_condition(cases, operands):
 def test_nested_loops_swap_and_grow_their_variables(cases, rng):
     model = parse("""(int64 n, float[?] x, float[?] y) => (float[?] p, float[?] q) {
         yes = Constant<value = bool {1}>()
-        p, q = Loop(n, yes, x, y) <body = outer (int64 i, bool c, float[?] a, float[?] b) => (bool d, float[?] e, float[?] f) {
+        p, q = Loop(n, yes, x, y)
+        <body = outer (int64 i, bool c, float[?] a, float[?] b) => (bool d, float[?] e, float[?] f) {
             d = Identity(c)
             e = Identity(b)
             f = Loop(i, c, a) <body = inner (int64 j, bool g, float[?] u) => (bool h, float[?] v) {
@@ -131,7 +133,9 @@ def test_split_edit_and_join(cases, rng):
             all = ConcatFromSequence<axis = {axis}>(shorter)
             length = SequenceLength(longer)
         }}""")
-        model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in operands.items() if k not in feeds)
+        model.graph.initializer.extend(
+            onnx.numpy_helper.from_array(v, k) for k, v in operands.items() if k not in feeds
+        )
         cases.add(model, feeds, oracle=given(one, np.concatenate(pieces, axis), i64(count + 1)), exact=True)
 
 

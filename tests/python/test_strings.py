@@ -33,7 +33,9 @@ def test_split_as_python_does(cases, rng):
         most = max(map(len, rows))
         pieces = texts([row + [""] * (most - len(row)) for row in rows]).reshape([*x.shape, most])
         counts = np.reshape([len(row) for row in rows], x.shape)
-        cases.node("StringSplit", [x], {"delimiter": delimiter, "maxsplit": limit}, outputs=2, oracle=given(pieces, counts))
+        cases.node(
+            "StringSplit", [x], {"delimiter": delimiter, "maxsplit": limit}, outputs=2, oracle=given(pieces, counts)
+        )
 
 
 @pytest.mark.parametrize("action", ["LOWER", "UPPER"])
@@ -67,7 +69,21 @@ def test_numbers_to_text(cases, rng):
 
 
 def test_text_to_numbers(cases, rng):
-    spellings = ["0", "-0", " +1.5 ", ".5", "5.", "1E3", "1e-7", "1e999", "1e-999", "-INF", "Infinity", "nan", "0.47892547"]
+    spellings = [
+        "0",
+        "-0",
+        " +1.5 ",
+        ".5",
+        "5.",
+        "1E3",
+        "1e-7",
+        "1e999",
+        "1e-999",
+        "-INF",
+        "Infinity",
+        "nan",
+        "0.47892547",
+    ]
     cases.node("Cast", [texts(spellings)], {"to": 11}, oracle=given(list(map(float, spellings))), exact=True)
     long = ["0." + "0" * 40 + "123", "9" * 50, *map(str, data(rng, [99], float) * 10.0 ** rng.integers(-300, 300, 99))]
     cases.node("Cast", [texts(long)], {"to": 11}, oracle=given(list(map(float, long))), rtol=2e-15, atol=0)

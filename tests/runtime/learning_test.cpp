@@ -40,8 +40,9 @@ TEST(Trees, FollowsForksToLeaves) {
 
 TEST(Trees, RefusesLinksThatCouldLoopOrLeaveTheirTensors) {
   const Stump corrupt[] = {
-      {.fork = {3, 0, ~0}},  {.fork = {3, ~1, 1}}, {.fork = {4, ~1, ~0}}, {.fork = {-1, ~1, ~0}},      {.tree = {1, 0, 1}},
-      {.tree = {0, -1, 1}},  {.tree = {0, 1, 1}},  {.tree = {0, 0, -1}},  {.tree = {0, INT32_MAX, 1}},
+      {.fork = {3, 0, ~0}},   {.fork = {3, ~1, 1}}, {.fork = {4, ~1, ~0}},
+      {.fork = {-1, ~1, ~0}}, {.tree = {1, 0, 1}},  {.tree = {0, -1, 1}},
+      {.tree = {0, 1, 1}},    {.tree = {0, 0, -1}}, {.tree = {0, INT32_MAX, 1}},
   };
   for (const Stump& stump : corrupt) {
     KernelCall call("trees_f32");
@@ -51,7 +52,8 @@ TEST(Trees, RefusesLinksThatCouldLoopOrLeaveTheirTensors) {
 
 TEST(Trees, KeepsACorruptLeafInsideItsTensor) {
   KernelCall call("trees_f32");
-  ASSERT_TRUE(Stump{.fork = {3, INT32_MIN, ~0}}.fill(call).run()) << call.message();
+  const Stump stump{.fork = {3, INT32_MIN, ~0}};
+  ASSERT_TRUE(stump.fill(call).run()) << call.message();
   EXPECT_EQ(call.result<float>(), (std::vector<float>{10, 20, 10}));
 }
 
@@ -65,7 +67,9 @@ TEST(Lookup, PadsTheNarrowerRow) {
 
 TEST(MapCharacters, KeepsBytesThatAreNotUtf8) {
   KernelCall call("map_characters");
-  call.input<uint8_t>({1, 4}, {0xff, 'a', 0x80, 0xe2}).input<int32_t>({1, 4}, {'a', 0xffff, 1, -32}).output(Type::kUInt8);
+  call.input<uint8_t>({1, 4}, {0xff, 'a', 0x80, 0xe2})
+      .input<int32_t>({1, 4}, {'a', 0xffff, 1, -32})
+      .output(Type::kUInt8);
   ASSERT_TRUE(call.run()) << call.message();
   EXPECT_EQ(call.result<uint8_t>(), (Bytes{0xff, 'A', 0x80, 0xe2, 0, 0}));
 }

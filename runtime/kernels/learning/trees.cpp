@@ -56,7 +56,7 @@ void walk_to_leaves(const Fork* forks, const T* thresholds, const T* row, TreeLi
       const TreeLink index = link & ~arrived;
       const Fork& fork = forks[index];
       const T x = row[fork.feature >> 1];
-      const int side = int{x <= thresholds[index]} | (fork.feature & int{x != x});
+      const int side = int{x <= thresholds[index]} | (fork.feature & int{__builtin_isnan(x) != 0});
       link = (link & arrived) | (fork.next[side] & ~arrived);
       all &= link;
     }
@@ -68,7 +68,7 @@ void add_leaf(fb::TreeAggregate aggregate, const T* leaf, int32_t width, T* scor
   for (int32_t i = 0; i < width; ++i) {
     if (aggregate == fb::TreeAggregate::Sum) {
       scores[i] += leaf[i];
-    } else if (leaf[i] != leaf[i] ||
+    } else if (__builtin_isnan(leaf[i]) ||
                (aggregate == fb::TreeAggregate::Min ? leaf[i] < scores[i] : leaf[i] > scores[i])) {
       scores[i] = leaf[i];
     }
