@@ -6,7 +6,7 @@ endif()
 
 find_program(MOTE_WASM_LD wasm-ld HINTS "${MOTE_CACHE}/tools/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 find_program(MOTE_NODE node HINTS "${MOTE_CACHE}/tools/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-file(GLOB tools CONFIGURE_DEPENDS tools/*.mjs)
+file(GLOB tools CONFIGURE_DEPENDS tools/finish.mjs tools/reach.mjs trim/cut.mjs trim/wasm.mjs)
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/finished")
 
 set(api load add_memory memory_used input_port output_port input_dim_name output_dim_name metadata set_input step cancel
@@ -18,7 +18,7 @@ set(layout --import-memory --stack-first -z stack-size=262144 --initial-memory=5
 # A flavour with threads differs only in its memory and in having the pool, so it shares the other's objects.
 function(mote_add_web_runtime name flavour)
   mote_add_runtime_flavour(${flavour})
-  add_library(web_${name}_glue OBJECT EXCLUDE_FROM_ALL runtime/exports.cpp runtime/support.cpp)
+  add_library(web_${name}_glue OBJECT EXCLUDE_FROM_ALL runtime/exports.cpp runtime/profile.cpp runtime/support.cpp)
   target_link_libraries(web_${name}_glue PRIVATE mote_runtime_${flavour} mote_format)
   target_compile_options(web_${name}_glue PRIVATE ${MOTE_RUNTIME_FLAGS} ${MOTE_WARNINGS} -Os -fno-builtin)
   set(threads)
@@ -37,15 +37,18 @@ function(mote_add_web_runtime name flavour)
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(web_${name} DEPENDS mote-${name}.wasm)
   add_custom_command(
-    OUTPUT finished/mote-${name}.wasm
+    OUTPUT finished/mote-${name}.wasm finished/mote-${name}.json
     COMMAND "${MOTE_NODE}" "${CMAKE_CURRENT_SOURCE_DIR}/tools/finish.mjs" mote-${name}.wasm finished/mote-${name}.wasm
     DEPENDS web_${name} mote-${name}.wasm ${tools}
     COMMENT "Shrinking mote-${name}.wasm"
     VERBATIM)
-  set(files ${files} finished/mote-${name}.wasm PARENT_SCOPE)
+  add_custom_target(web_${name}_finished DEPENDS finished/mote-${name}.wasm)
+  set(finishers ${finishers} web_${name}_finished PARENT_SCOPE)
+  set(files ${files} finished/mote-${name}.wasm finished/mote-${name}.json PARENT_SCOPE)
 endfunction()
 
 set(files)
+set(finishers)
 mote_add_web_runtime(scalar scalar)
 mote_add_web_runtime(simd simd)
 mote_add_web_runtime(relaxed relaxed)
@@ -63,6 +66,6 @@ set_target_properties(web_converter PROPERTIES OUTPUT_NAME mote-converter SUFFIX
 add_custom_target(
   web ALL
   COMMAND "${MOTE_NODE}" "${CMAKE_CURRENT_SOURCE_DIR}/tools/bundle.mjs" ${files} $<TARGET_FILE:web_converter>
-  DEPENDS ${files}
   COMMENT "Writing dist/"
   VERBATIM)
+add_dependencies(web ${finishers})

@@ -1,4 +1,4 @@
-// The wasm runtime exports <mote/mote.h> as it is. This file pins what web/src/instance.js assumes about it.
+// The wasm runtime exports <mote/mote.h> as it is. This file pins what web/src assumes about it.
 #include "mote/mote.h"
 #include "mote/trace.h"
 

@@ -94,9 +94,13 @@ export async function runConverter(module, onnx, files, options) {
     fail: (code, message) => (failure = moteError(CODES[code], text(message))),
   };
   // The C++ library links a few system calls, which a conversion never needs.
-  const system = new Proxy({}, { get: (_, name) => () => (String(name).startsWith('environ') ? 0 : WASI_NOT_SUPPORTED) });
+  const system = new Proxy(
+    {},
+    { get: (_, name) => () => (String(name).startsWith('environ') ? 0 : WASI_NOT_SUPPORTED) },
+  );
   /** @type {any} */
-  const exports = (await WebAssembly.instantiate(module, { host, env: system, wasi_snapshot_preview1: system })).exports;
+  const exports = (await WebAssembly.instantiate(module, { host, env: system, wasi_snapshot_preview1: system }))
+    .exports;
 
   try {
     exports._initialize();

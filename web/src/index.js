@@ -1,7 +1,9 @@
 // mote-onnx
 /** @import * as Api from '../types/index.js' */
+import { profile, trace } from './diagnose.js';
 import { runtimeFor } from './flavours.js';
-import { checkOptions, modelOf, open } from './model.js';
+import { modelOf, open, startOwnHelpers } from './model.js';
+import { checkOptions } from './options.js';
 import { isMoteFile, joined, readChunks, readFiles } from './source.js';
 
 export { fromBFloat16, fromFloat16, toBFloat16, toFloat16 } from './half.js';
@@ -10,9 +12,12 @@ export { fromBFloat16, fromFloat16, toBFloat16, toFloat16 } from './half.js';
 export async function load(source, options = {}) {
   checkOptions(options);
   const [module, chunks] = await Promise.all([runtimeFor(options), readModel(source, options)]);
-  const startHelpers = async (/** @type {import('./model.js').Seat[]} */ seats) =>
-    (await import('./threads.js')).startHelpers(seats);
-  return modelOf(await open(module, chunks, options, startHelpers));
+  const guard = await open(module, chunks, options, startOwnHelpers);
+  return {
+    ...modelOf(guard),
+    trace: (inputs = {}) => guard.use(trace, inputs),
+    profile: (inputs = {}) => guard.use(profile, inputs),
+  };
 }
 
 /** @type {(source: Api.Source, options: Api.LoadOptions) => Promise<Uint8Array[]>} */

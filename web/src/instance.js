@@ -1,5 +1,5 @@
-// One model in a WebAssembly instance of its own: <mote/mote.h> as JavaScript sees it. This file alone knows the
-// layout of the memory and of the C structures, which web/runtime/exports.cpp asserts.
+// One model in a WebAssembly instance of its own: <mote/mote.h> as JavaScript sees it. web/runtime/exports.cpp asserts
+// the layout of the C structures that is assumed here.
 /** @import { ErrorCode, LoadOptions, Port } from '../types/index.js' */
 /** @import { Element, Elements } from './elements.js' */
 import { ELEMENTS } from './elements.js';
@@ -21,9 +21,9 @@ const STACK_BYTES = 4 * PAGE;
 
 // After the stack and the static data come a few structures for arguments, then the model file, then the arena.
 const RESERVED = 8 * PAGE;
-const RECORD = RESERVED;
+export const RECORD = RESERVED;
 const DIMS = RESERVED + 256;
-const ERROR = RESERVED + 320;
+export const ERROR = RESERVED + 320;
 const FILE = RESERVED + 1024;
 const FIRST_ARENA_BYTES = 4 * PAGE;
 
@@ -40,13 +40,13 @@ const roundUp = (size, unit) => Math.ceil(size / unit) * unit;
 
 export class Instance {
   #memory;
-  #exports;
   #bytes = new Uint8Array();
   #words = new Uint32Array();
   #top = FILE;
   #allowance = Infinity;
   #maxMemory = Infinity;
-  #model = 0;
+  /** The mote_model. */
+  model = 0;
 
   /**
    * @param {WebAssembly.Module} module
@@ -79,7 +79,7 @@ export class Instance {
    */
   constructor(memory, exports) {
     this.#memory = memory;
-    this.#exports = exports;
+    this.exports = exports;
     this.#take(0);
   }
 
@@ -97,7 +97,11 @@ export class Instance {
       try {
         if (missing > 0) this.#memory.grow(Math.ceil(missing / PAGE));
       } catch (error) {
-        throw moteError('LIMIT_EXCEEDED', `the model needs ${top} bytes of memory, more than wasm can have here`, error);
+        throw moteError(
+          'LIMIT_EXCEEDED',
+          `the model needs ${top} bytes of memory, more than wasm can have here`,
+          error,
+        );
       }
       this.#bytes = new Uint8Array(this.#memory.buffer);
       this.#words = new Uint32Array(this.#memory.buffer);
@@ -121,17 +125,17 @@ export class Instance {
 
   /** Throws for a failure. Where the runtime asks for memory, lends it and returns true: repeat the call.
    * @param {number} status */
-  #mustRepeat(status) {
+  mustRepeat(status) {
     if (status > PAUSED) throw moteError(CODES[status - 3], textAt(this.#bytes, ERROR + 4));
     if (status !== NEED_MEMORY) return false;
-    this.#exports.mote_add_memory(this.#model, ...this.#takeArena(this.#words[ERROR / 4]));
+    this.exports.mote_add_memory(this.model, ...this.#takeArena(this.#words[ERROR / 4]));
     return true;
   }
 
   /** What each of `count` helper threads needs to join in; none if this runtime has no threads.
    * @param {number} count */
   helperSeats(count) {
-    return Array.from({ length: 'mote_pool_work' in this.#exports ? count : 0 }, (_, index) => ({
+    return Array.from({ length: 'mote_pool_work' in this.exports ? count : 0 }, (_, index) => ({
       memory: this.#memory,
       thread: index + 1,
       stackTop: this.#take(STACK_BYTES) + STACK_BYTES,
@@ -139,7 +143,7 @@ export class Instance {
   }
 
   stopHelpers() {
-    this.#exports.mote_pool_stop?.();
+    this.exports.mote_pool_stop?.();
   }
 
   /**
@@ -149,7 +153,7 @@ export class Instance {
    * @param {number} threads
    */
   load(chunks, fileBytes, { deterministic, maxMemory = Infinity, maxLoopIterations = 0, seed = 0 }, threads) {
-    const exports = this.#exports;
+    const exports = this.exports;
     if (deterministic && exports.mote_web_build() & RELAXED_FLAG) {
       throw moteError('INVALID_OPTION', 'a deterministic model cannot use the relaxed-SIMD runtime');
     }
@@ -169,15 +173,15 @@ export class Instance {
       this.#words.set([28, deterministic ? 1 : 0, maxLoopIterations, seed, threads, parallelFor, 0], RECORD / 4);
       status = exports.mote_load(file, fileBytes, RECORD, ...arena, DIMS, ERROR);
     }
-    this.#mustRepeat(status);
-    this.#model = this.#words[DIMS / 4];
+    this.mustRepeat(status);
+    this.model = this.#words[DIMS / 4];
   }
 
   /** @param {'input' | 'output'} side */
   layouts(side) {
     /** @type {Layout[]} */
     const layouts = [];
-    for (let index = 0; this.#exports[`mote_${side}_port`](this.#model, index, RECORD); index++) {
+    for (let index = 0; this.exports[`mote_${side}_port`](this.model, index, RECORD); index++) {
       const [name, type, rank, dims, , depth, containers, keyType, , zeroPoint] = this.#words.subarray(RECORD / 4);
       const kinds = Array.from(this.#bytes.subarray(containers, containers + depth), (container) => KINDS[container]);
       const element = ELEMENTS[type];
@@ -186,7 +190,7 @@ export class Instance {
         throw moteError('INVALID_MODEL', `${side} ${index} has an unknown type`);
       }
       const describe = (/** @type {number} */ size, /** @type {number} */ axis) => {
-        const label = size < 0 && this.#exports[`mote_${side}_dim_name`](this.#model, index, axis) >>> 0;
+        const label = size < 0 && this.exports[`mote_${side}_dim_name`](this.model, index, axis) >>> 0;
         return size < 0 ? (label && textAt(this.#bytes, label)) || null : size;
       };
       const [scale] = new Float32Array(this.buffer, RECORD + 32, 1);
@@ -205,7 +209,7 @@ export class Instance {
 
   metadata() {
     const entries = [];
-    while (this.#exports.mote_metadata(this.#model, entries.length, RECORD, RECORD + 4)) {
+    while (this.exports.mote_metadata(this.model, entries.length, RECORD, RECORD + 4)) {
       entries.push([0, 1].map((field) => textAt(this.#bytes, this.#words[RECORD / 4 + field])));
     }
     return Object.fromEntries(entries);
@@ -226,7 +230,7 @@ export class Instance {
    * @type {(index: number, part: number, dims: readonly number[]) => Elements} */
   setInput(index, part, dims) {
     this.#words.set(dims, DIMS / 4);
-    while (this.#mustRepeat(this.#exports.mote_set_input(this.#model, index, part, dims.length, DIMS, RECORD, ERROR)));
+    while (this.mustRepeat(this.exports.mote_set_input(this.model, index, part, dims.length, DIMS, RECORD, ERROR)));
     return this.#elements();
   }
 
@@ -234,41 +238,19 @@ export class Instance {
    * @param {number} steps */
   advance(steps) {
     let status;
-    do status = this.#exports.mote_step(this.#model, steps || -1, ERROR);
-    while (status && this.#mustRepeat(status));
+    do status = this.exports.mote_step(this.model, steps || -1, ERROR);
+    while (status && this.mustRepeat(status));
     return !status;
   }
 
-  /** Runs the model, and tells which node first made a NaN or an infinity. */
-  trace() {
-    const { mote_trace } = this.#exports;
-    if (!mote_trace) throw moteError('MISSING_KERNEL', 'a trimmed runtime cannot trace');
-    let status, value;
-    do {
-      status = mote_trace(this.#model, RECORD, ERROR);
-      [value] = new Float64Array(this.buffer, RECORD, 1);
-      // A NaN may well be why a later node failed, so a finding comes before an error.
-    } while (value === 0 && this.#mustRepeat(status));
-    if (value === 0) return null;
-    const words = this.#words.subarray(RECORD / 4);
-    return {
-      node: textAt(this.#bytes, words[20]),
-      op: textAt(this.#bytes, words[21]),
-      folded: Array.from(words.subarray(23, 23 + words[22]), (name) => textAt(this.#bytes, name)),
-      index: [...words.subarray(12, 12 + words[11])],
-      value,
-      operands: [...new Float64Array(this.buffer, RECORD + 8, words[10])],
-    };
-  }
-
   cancel() {
-    this.#exports.mote_cancel(this.#model);
+    this.exports.mote_cancel(this.model);
   }
 
   /** A window on one part of an output.
    * @type {(index: number, part: number, known?: Elements) => { data: Elements, dims: number[] }} */
   getOutput(index, part, known) {
-    if (!this.#exports.mote_get_output(this.#model, index, part, RECORD)) {
+    if (!this.exports.mote_get_output(this.model, index, part, RECORD)) {
       throw moteError('INVALID_MODEL', `output ${index} lacks a part`);
     }
     const words = this.#words;
@@ -279,6 +261,6 @@ export class Instance {
 
   /** @type {(output: number, input: number) => void} */
   feedBack(output, input) {
-    while (this.#mustRepeat(this.#exports.mote_feed_back(this.#model, output, input, ERROR)));
+    while (this.mustRepeat(this.exports.mote_feed_back(this.model, output, input, ERROR)));
   }
 }

@@ -1,4 +1,4 @@
-// A model's life: checking the options, starting it, and refusing it once it has crashed or been disposed of.
+// A model's life: starting it, and refusing it once it has crashed or been disposed of.
 /** @import { Inputs, LoadOptions, Model, MoteError, RunOptions } from '../types/index.js' */
 import { messageOf, moteError } from './errors.js';
 import { Instance } from './instance.js';
@@ -12,25 +12,9 @@ import { Session } from './session.js';
 
 const MAX_THREADS = 32;
 
-/** @param {LoadOptions} options */
-export function checkOptions({ threads, maxMemory, maxLoopIterations, seed }) {
-  /** @type {(name: string, value: number | undefined, least: number, most: number) => void} */
-  const check = (name, value, least, most) => {
-    if (value !== undefined && !(value === Math.floor(Number(value)) && value >= least && value <= most)) {
-      throw moteError('INVALID_OPTION', `${name} must be a whole number from ${least} to ${most}, not ${value}`);
-    }
-  };
-  check('threads', threads, 1, Infinity);
-  check('maxMemory', maxMemory, 1, Infinity);
-  check('maxLoopIterations', maxLoopIterations, 1, 2 ** 32 - 1);
-  check('seed', seed, 0, 2 ** 32 - 1);
-}
-
-/** @type {(chunks: Uint8Array[]) => number} */
-export const sizeOf = (chunks) => chunks.reduce((size, chunk) => size + chunk.length, 0);
-
 /** @param {unknown} cause */
-const crash = (cause) => moteError('CRASHED', `the runtime crashed, so load the model again: ${messageOf(cause)}`, cause);
+const crash = (cause) =>
+  moteError('CRASHED', `the runtime crashed, so load the model again: ${messageOf(cause)}`, cause);
 
 /** Helper threads hold a model's memory, so they must end when it is dropped without `dispose`.
  * @type {FinalizationRegistry<Instance> | undefined} */
@@ -82,9 +66,14 @@ export class Guard {
   }
 }
 
-/** @type {(module: WebAssembly.Module, chunks: Uint8Array[], options: LoadOptions, start: StartHelpers) => Promise<Guard>} */
+/**
+ * @param {WebAssembly.Module} module
+ * @param {Uint8Array[]} chunks of a .mote file
+ * @param {LoadOptions} options
+ * @param {StartHelpers} startHelpers
+ */
 export async function open(module, chunks, options, startHelpers) {
-  const fileBytes = sizeOf(chunks);
+  const fileBytes = chunks.reduce((size, chunk) => size + chunk.length, 0);
   const instance = await Instance.create(module, fileBytes);
   try {
     const seats = instance.helperSeats(Math.min(options.threads ?? 1, MAX_THREADS) - 1);
@@ -107,15 +96,10 @@ function runWhole(session, instance, inputs, options) {
   return session.collect(chosen, options?.views);
 }
 
-/** @type {(guard: Guard) => Model} */
+/** @type {(guard: Guard) => Omit<Model, 'trace' | 'profile'>} */
 export const modelOf = (guard) => ({
   ...guard.facts,
   run: (inputs = {}, options) => guard.use(runWhole, inputs, options),
-  trace: (inputs = {}) =>
-    guard.use((session, instance) => {
-      session.feed(inputs);
-      return instance.trace();
-    }),
   view(name, dims) {
     const current = () => guard.use((session) => session.view(name, dims));
     const { type, dims: shape } = current();
@@ -132,3 +116,6 @@ export const modelOf = (guard) => ({
   reset: () => guard.use((session) => session.reset()),
   dispose: () => guard.dispose(),
 });
+
+/** @type {StartHelpers} */
+export const startOwnHelpers = async (seats) => (await import('./threads.js')).startHelpers(seats);

@@ -60,7 +60,10 @@ export class Session {
       const output = find(this.#outputs, 'output', from, 'INVALID_OPTION');
       const input = find(this.#inputs, 'input', to, 'INVALID_OPTION');
       if (input.partner || output.element !== input.element || output.kinds.length || input.kinds.length) {
-        throw moteError('INVALID_OPTION', `state must pair two tensors of one type, once, unlike "${from}" and "${to}"`);
+        throw moteError(
+          'INVALID_OPTION',
+          `state must pair two tensors of one type, once, unlike "${from}" and "${to}"`,
+        );
       }
       output.partner = input;
       input.partner = output;
@@ -151,7 +154,10 @@ export class Session {
       if (data === input.window && sameDims(input.dims, value.dims)) return [name, value];
       // A shared memory's older buffers stay attached, so any shared array may be a view.
       const isView = data.buffer === this.#instance.buffer || classOf(data.buffer) !== 'ArrayBuffer';
-      return [name, isView ? { type: value.type, data: /** @type {Elements} */ (data).slice(), dims: value.dims } : value];
+      return [
+        name,
+        isView ? { type: value.type, data: /** @type {Elements} */ (data).slice(), dims: value.dims } : value,
+      ];
     });
     return Object.fromEntries(entries);
   }

@@ -5,6 +5,7 @@ import { classOf, messageOf, moteError } from './errors.js';
 import { nodeModule } from './host.js';
 
 /** @typedef {Pick<LoadOptions, 'signal' | 'onProgress'>} ReadOptions */
+/** @typedef {{ total: number, next: () => Promise<{ value?: Uint8Array }>, close: () => unknown }} Stream */
 
 /** @param {any} source */
 export const isLocation = (source) => typeof source === 'string' || classOf(source) === 'URL';
@@ -17,7 +18,7 @@ export function localFile(location) {
   return /^file:/i.test(text) ? new URL(text) : text;
 }
 
-/** @type {(source: any, signal?: AbortSignal) => Promise<{ total: number, next: () => Promise<any>, close: () => any }>} */
+/** @type {(source: any, signal?: AbortSignal) => Promise<Stream>} */
 async function openStream(source, signal) {
   const file = isLocation(source) && localFile(source);
   if (file) {
@@ -36,8 +37,9 @@ async function openStream(source, signal) {
 }
 
 /** Gives the bytes in the pieces that they came in, to be copied only once, to where they are used.
- * @type {(source: Source, options?: ReadOptions) => Promise<Uint8Array[]>} */
-export async function readChunks(/** @type {any} */ source, { signal, onProgress } = {}) {
+ * @param {any} source
+ * @param {ReadOptions} options */
+export async function readChunks(source, { signal, onProgress } = {}) {
   signal?.throwIfAborted();
   const isView = ArrayBuffer.isView(source);
   if (isView || classOf(source).endsWith('ArrayBuffer')) {
@@ -56,8 +58,9 @@ export async function readChunks(/** @type {any} */ source, { signal, onProgress
   const { total, next, close } = await openStream(source, signal).catch(fail);
   signal?.addEventListener('abort', close);
   try {
+    /** @type {Uint8Array[]} */
     const chunks = [];
-    for (let loaded = 0; ; ) {
+    for (let loaded = 0; ;) {
       signal?.throwIfAborted();
       const { value } = await next().catch(fail);
       signal?.throwIfAborted();

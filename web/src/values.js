@@ -49,7 +49,8 @@ export function checkTensor(layout, value) {
   checkDims(port, dims);
   const count = countOf(dims);
   const length = storedLength(element, count);
-  if (data.length !== length) refuse(port, `has ${data.length} values, but the shape ${showDims(dims)} needs ${length}`);
+  if (data.length !== length)
+    refuse(port, `has ${data.length} values, but the shape ${showDims(dims)} needs ${length}`);
   return { data: toRuntimeForm(element, data, count), dims };
 }
 
@@ -97,7 +98,8 @@ function sequenceParts(layout, items) {
   const tensors = Array.from(items, (item) => checkTensor(layout, item));
   const ranks = tensors.length ? tensors.map(({ dims }) => dims.length) : [layout.port.dims?.length ?? 0];
   const rank = ranks.reduce((highest, next) => Math.max(highest, next));
-  const shapeRow = (/** @type {Part} */ { dims }) => Array.from({ length: rank }, (_, axis) => BigInt(dims[axis] ?? -1));
+  const shapeRow = (/** @type {Part} */ { dims }) =>
+    Array.from({ length: rank }, (_, axis) => BigInt(dims[axis] ?? -1));
   const data = tensors.flatMap((tensor) => [...tensor.data]);
   return [
     ...tensorParts(layout, layout.element, { data, dims: [data.length] }),
@@ -164,6 +166,10 @@ export function fromParts(layout, nextPart, [kind, ...inner] = layout.kinds) {
   return list(length, (_, index) => {
     const row = shapes.data.subarray(index * rank, (index + 1) * rank);
     const shape = Array.from(row, Number).filter((size) => size >= 0);
-    return { type: element.name, data: fromRuntimeForm(element, data.slice(used, (used += countOf(shape)))), dims: shape };
+    return {
+      type: element.name,
+      data: fromRuntimeForm(element, data.slice(used, (used += countOf(shape)))),
+      dims: shape,
+    };
   });
 }

@@ -1,5 +1,5 @@
-// usage: bundle.mjs WASM...
-// Writes the package into dist/: web/src bundled and minified, its type declarations, and these wasm files.
+// usage: bundle.mjs FILE...
+// Writes the package into dist/: web/src bundled and minified, its type declarations, and these files.
 import { copyFileSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -9,10 +9,10 @@ const web = join(import.meta.dirname, '..');
 const dist = join(web, '../dist');
 
 /** What package.json exports. Each is one file, so that starting costs one request. */
-const ENTRIES = ['index', 'convert'];
-/** Loaded only when needed. */
-const LAZY = ['threads'];
-const WORKERS = ['helper-thread'];
+const ENTRIES = ['index', 'convert', 'worker', 'ort'];
+/** The one is loaded when needed, and the other copied by `mote trim`. */
+const MODULES = ['threads', 'trimmed'];
+const WORKERS = ['helper-thread', 'model-thread'];
 
 /** @type {(name: string, format: 'esm' | 'cjs' | 'iife') => Promise<string>} */
 async function bundle(name, format) {
@@ -63,7 +63,7 @@ for (const name of ENTRIES) {
   write(`${name}.d.ts`, declarations);
   write(`${name}.d.cts`, declarations.replaceAll(".js';", ".cjs';"));
 }
-for (const name of LAZY) write(`${name}.js`, await bundle(name, 'esm'));
+for (const name of MODULES) write(`${name}.js`, await bundle(name, 'esm'));
 for (const name of WORKERS) write(`${name}.js`, await bundle(name, 'iife'));
 
 for (const file of process.argv.slice(2)) {

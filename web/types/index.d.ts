@@ -119,6 +119,13 @@ export interface NonFinite {
   operands: number[];
 }
 
+export interface Profile {
+  /** In the order that they first ran. A step inside a loop has the sum of its visits. */
+  steps: { node: string; op: string; kernel: string; milliseconds: number; multiplyAdds: number }[];
+  /** The most working memory that the model has used. */
+  memoryBytes: number;
+}
+
 export interface Model {
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
@@ -133,6 +140,8 @@ export interface Model {
   trace(inputs?: Inputs): NonFinite | null;
   /** An input's place in the model's own memory. Fill its `data` and pass it to `run`, which then copies nothing. */
   view(name: string, dims?: readonly number[]): Readonly<Tensor>;
+  /** Runs once, timing each step. */
+  profile(inputs?: Inputs): Profile;
   /** Clears what `state` keeps. */
   reset(): void;
   /** Gives the memory back, and stops the threads. */

@@ -3,3 +3,6 @@ declare module 'text:*' {
   const program: string;
   export default program;
 }
+
+/** `mote trim` replaces this name with where its wasm files are, by flavour. */
+declare const TRIMMED_FLAVOURS: Record<string, () => URL>;

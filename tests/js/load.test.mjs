@@ -1,0 +1,175 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { describe, test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { load } from 'mote-onnx';
+import { convert } from 'mote-onnx/convert';
+import { serve } from './support/browser.mjs';
+import {
+  DEMO_PATH,
+  ROOT,
+  argmax,
+  arithmetic,
+  convolutions,
+  demo,
+  demoInputs,
+  randomTensor,
+  tensor,
+} from './support/models.mjs';
+import { bytesOf, floats, node, onnxModel } from './support/onnx.mjs';
+
+const converted = await convert(demo);
+const classify = async (...args) => argmax((await load(...args)).run(demoInputs).probabilities);
+const wasm = (flavour) => `${ROOT}/dist/mote-${flavour}.wasm`;
+
+describe('load', () => {
+  test('takes every kind of source', async (t) => {
+    const origin = await serve(t, { '/model.mote': converted });
+    const unaligned = Uint8Array.of(0, ...converted).subarray(1);
+    const byteByByte = ReadableStream.from([
+      ...[...converted.subarray(0, 9)].map((byte) => Uint8Array.of(byte)),
+      converted.subarray(9),
+    ]);
+    for (const source of [
+      DEMO_PATH,
+      pathToFileURL(DEMO_PATH),
+      demo,
+      unaligned,
+      converted.buffer,
+      new Blob([converted]),
+      new Response(byteByByte),
+      `${origin}/model.mote`,
+    ]) {
+      assert.equal(await classify(source), 1);
+    }
+  });
+
+  test('names what it cannot read', async (t) => {
+    const origin = await serve(t, { '/page.onnx': '<!DOCTYPE html><html><body>Sign in</body></html>' });
+    await assert.rejects(load('no such file.mote'), { code: 'READ_FAILED', message: /no such file\.mote/ });
+    await assert.rejects(load(`${origin}/gone.mote`), { code: 'READ_FAILED', message: /gone\.mote.*404/ });
+    await assert.rejects(load(42), { code: 'READ_FAILED', message: /Number/ });
+    await assert.rejects(load(`${origin}/page.onnx`), { code: 'INVALID_MODEL', message: /HTML/ });
+    await assert.rejects(load(new Uint8Array()), { code: 'INVALID_MODEL', message: /empty/ });
+    await assert.rejects(load(converted.subarray(0, 1000)), { code: 'INVALID_MODEL' });
+  });
+
+  test('refuses a wrong option', async () => {
+    for (const options of [
+      { threads: 0 },
+      { threads: '2' },
+      { seed: -1 },
+      { maxMemory: NaN },
+      { maxLoopIterations: 1.5 },
+    ]) {
+      await assert.rejects(load(converted, options), {
+        code: 'INVALID_OPTION',
+        message: new RegExp(Object.keys(options)[0]),
+      });
+    }
+  });
+
+  test('reports progress, and can be aborted part way', async (t) => {
+    const stall = (_, response) => response.writeHead(200, { 'content-length': 1000 }).write(new Uint8Array(100));
+    const origin = await serve(t, { '/whole': converted, '/stalled': stall });
+    const seen = [];
+    await load(`${origin}/whole`, { onProgress: (progress) => seen.push(progress) });
+    assert.deepEqual(seen.at(-1), { stage: 'read', loaded: converted.length, total: converted.length });
+
+    for (const source of [`${origin}/stalled`, await fetch(`${origin}/stalled`)]) {
+      const controller = new AbortController();
+      const onProgress = () => setTimeout(() => controller.abort());
+      await assert.rejects(load(source, { signal: controller.signal, onProgress }), { name: 'AbortError' });
+    }
+    await assert.rejects(load(converted, { signal: AbortSignal.abort() }), { name: 'AbortError' });
+  });
+
+  test('gives the same bits on the scalar and SIMD runtimes', async () => {
+    const inputs = { x: randomTensor([1, 8, 9, 11]) };
+    const run = async (source) => (await load(convolutions, { wasm: source, deterministic: true })).run(inputs);
+    assert.deepEqual(await run(wasm('scalar')), await run(new WebAssembly.Module(readFileSync(wasm('simd')))));
+  });
+
+  test('refuses wasm that is not its runtime', async () => {
+    const empty = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0);
+    for (const source of [empty, demo, wasm('converter'), wasm('missing')]) {
+      await assert.rejects(load(converted, { wasm: source }), { code: 'NO_RUNTIME' });
+    }
+  });
+
+  test('works through require', async () => {
+    const require = createRequire(import.meta.url);
+    const model = await require('mote-onnx').load(await require('mote-onnx/convert').convert(demo));
+    assert.equal(argmax(model.run(demoInputs).probabilities), 1);
+  });
+});
+
+describe('convert', () => {
+  test('is reproducible', async () => assert.deepEqual(await convert(DEMO_PATH), converted));
+
+  test('fixes shapes and dimensions', async () => {
+    for (const options of [{ shapes: { a: [3, 2] } }, { dims: { rows: 3 } }]) {
+      assert.deepEqual((await load(await convert(arithmetic, options))).outputs[0].dims, [3, 2]);
+    }
+  });
+
+  test('reads external data, or names the file that it lacks', async () => {
+    const onnx = onnxModel({
+      inputs: { x: floats(2) },
+      constants: { w: { type: 'float32', dims: [2], location: 'data/weights.bin' } },
+      nodes: [node('Add', ['x', 'w'], ['y'])],
+      outputs: { y: floats(2) },
+    });
+    const externalData = { 'data/weights.bin': new Blob([bytesOf(Float32Array.of(5, 6))]) };
+    assert.deepEqual((await load(onnx, { externalData })).run({ x: tensor([1, 2]) }).y, tensor([6, 8]));
+    await assert.rejects(convert(onnx), { code: 'INVALID_MODEL', message: /data\/weights\.bin/ });
+  });
+
+  test('names an unsupported operator', async () => {
+    const onnx = onnxModel({
+      inputs: { x: floats(1) },
+      nodes: [node('Imagined', ['x'], ['y'])],
+      outputs: { y: floats(1) },
+    });
+    await assert.rejects(convert(onnx), { code: 'UNSUPPORTED', message: /Imagined/ });
+  });
+
+  test('refuses a wrong option', async () => {
+    for (const options of [
+      { weights: 'int3' },
+      { io: 'int4' },
+      { dims: { rows: -1 } },
+      { shapes: { a: 3 } },
+      { shapes: { nothing: [1] } },
+      { maxError: 'small' },
+      { calibrate: 5 },
+    ]) {
+      await assert.rejects(convert(arithmetic, options), { code: 'INVALID_OPTION' });
+    }
+  });
+
+  test('makes weights smaller', async () => {
+    for (const weights of ['f16', 'bf16', 'int8', 'int4']) {
+      const small = await convert(demo, { weights });
+      assert.ok(small.length < 0.6 * converted.length, `${weights}: ${small.length} bytes`);
+      assert.equal(await classify(small), 1);
+    }
+  });
+
+  test('calibrates, and reports the cost', async () => {
+    let report;
+    const calibrate = [demoInputs, { image: demoInputs.image.data }];
+    assert.equal(await classify(await convert(demo, { calibrate, onReport: (given) => (report = given) })), 1);
+    assert.deepEqual(
+      report.outputs.map(({ name }) => name),
+      ['probabilities'],
+    );
+    assert.ok(report.layers[0].error > 0 && report.outputs[0].error < 0.1);
+
+    const [input] = (await load(await convert(demo, { calibrate, io: 'int8' }))).inputs;
+    assert.deepEqual([input.type, input.zeroPoint], ['int8', -128]);
+    assert.ok(Math.abs(input.scale * 255 - 1) < 0.1);
+    await assert.rejects(convert(demo, { calibrate: [{ image: new Float32Array(5) }] }), { code: 'INVALID_INPUT' });
+  });
+});

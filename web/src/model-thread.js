@@ -1,0 +1,86 @@
+// The whole program of the worker behind mote-onnx/worker. It answers calls one at a time, in order.
+/** @import { Guard, Seat } from './model.js' */
+import { runConverter } from './converter.js';
+import { profile, trace } from './diagnose.js';
+import { messageOf } from './errors.js';
+import { open } from './model.js';
+import { onMessage, post, quit } from './worker-scope.js';
+
+/** How long a run goes on before it looks for a cancellation. */
+const SLICE_MS = 10;
+
+/** @type {Guard} */
+let guard;
+let queue = Promise.resolve();
+/** The calls not yet answered, and whether each is still wanted.
+ * @type {Map<number, boolean>} */
+const wanted = new Map();
+
+/** A timer would do, but browsers stretch it to 4 ms. */
+function hearMessages() {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = resolve;
+    port2.postMessage(0);
+  }).then(() => port1.close());
+}
+
+/** @param {any} request */
+async function load({ runtime, converter, files, file, options }) {
+  if (converter) file = await runConverter(converter, file, files, { onProgress: (progress) => post({ progress }) });
+  /** @type {Seat[]} */
+  const seats = [];
+  // The other side starts the helpers, since it knows where their program is.
+  guard = await open(runtime, [file], options, async (offered) => seats.push(...offered));
+  return { facts: guard.facts, seats };
+}
+
+/** Gives null when cancelled.
+ * @type {(id: number, request: any) => Promise<unknown>} */
+async function run(id, { inputs, outputs }) {
+  if (!wanted.get(id)) return null;
+  const chosen = guard.use((session) => session.choose(outputs));
+  guard.use((session) => session.feed(inputs));
+  for (let sliceEnd = performance.now() + SLICE_MS; !guard.use((_, instance) => instance.advance(1));) {
+    if (performance.now() < sliceEnd) continue;
+    await hearMessages();
+    if (!wanted.get(id)) {
+      guard.use((_, instance) => instance.cancel());
+      return null;
+    }
+    sliceEnd = performance.now() + SLICE_MS;
+  }
+  return guard.use((session) => session.collect(chosen));
+}
+
+/** @param {any} call */
+async function answer(call) {
+  const { id } = call;
+  try {
+    if (call.load) return post({ id, value: await load(call.load) });
+    if ('trace' in call) return post({ id, value: guard.use(trace, call.trace) });
+    if ('profile' in call) return post({ id, value: guard.use(profile, call.profile) });
+    if (call.reset) return post({ id, value: guard.use((session) => session.reset()) });
+    const value = await run(id, call.run);
+    const buffers = Object.values(value ?? {}).flatMap((output) => output?.data?.buffer ?? []);
+    return post({ id, value }, buffers);
+  } catch (/** @type {any} */ error) {
+    const cause = error.cause instanceof Error ? error.cause : undefined;
+    return post({ id, error: { code: error.code ?? 'RUN_FAILED', message: messageOf(error), cause } });
+  } finally {
+    wanted.delete(id);
+  }
+}
+
+onMessage((message) => {
+  if (message.close) {
+    guard?.dispose();
+    quit();
+  } else if (message.cancel) {
+    if (wanted.has(message.cancel)) wanted.set(message.cancel, false);
+  } else {
+    wanted.set(message.id, true);
+    queue = queue.then(() => answer(message));
+  }
+});
+post(true);

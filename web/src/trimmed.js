@@ -1,0 +1,26 @@
+// The module that `mote trim` writes: `load` for .mote files alone, on the wasm files beside it.
+/** @import * as Api from '../types/index.js' */
+import { compile, compileOwn } from './compile.js';
+import { suitableFlavours } from './detect.js';
+import { moteError } from './errors.js';
+import { modelOf, open, startOwnHelpers } from './model.js';
+import { checkOptions } from './options.js';
+import { readChunks } from './source.js';
+
+/** @param {Api.LoadOptions} options */
+function runtimeFor(options) {
+  if (options.wasm) return compile(options.wasm);
+  const name = suitableFlavours(options).find((flavour) => flavour in TRIMMED_FLAVOURS);
+  if (!name) throw moteError('NO_RUNTIME', 'no trimmed flavour of the runtime suits this host');
+  return compileOwn(name, TRIMMED_FLAVOURS[name]);
+}
+
+/**
+ * @param {Api.Source} source
+ * @param {Api.LoadOptions} options
+ */
+export async function load(source, options = {}) {
+  checkOptions(options);
+  const [module, chunks] = await Promise.all([runtimeFor(options), readChunks(source, options)]);
+  return modelOf(await open(module, chunks, options, startOwnHelpers));
+}

@@ -1,0 +1,83 @@
+// Cuts a finished runtime down to some of its slots. Nothing moves: what is not needed becomes an empty function or
+// zeros, which compress to almost nothing. So this needs no compiler, and the code that stays is the same bytes.
+import {
+  Reader,
+  SECTION,
+  encodeBlock,
+  encodeList,
+  encodeNumber,
+  readSections,
+  readSegments,
+  readTable,
+  sectionOf,
+  writeSections,
+} from './wasm.mjs';
+
+/**
+ * What must stay. Data is [offset, size], counting through all segments end to end.
+ * @typedef {{ functions: number[], entries: number[], data: [number, number][] }} Needs
+ * Written by web/tools/reach.mjs. `slotTable` is the offset of the list of pointers, which `slots` follow in order.
+ * @typedef {{ core: Needs, slotTable: number, slots: (Needs & { name: string })[] }} Reach
+ */
+
+const POINTER_BYTES = 4;
+/** No locals; unreachable; end. */
+const EMPTY_BODY = Uint8Array.of(0, 0, 0x0b);
+
+/** All but those behind `trace` and `profile`.
+ * @param {import('./wasm.mjs').Section[]} sections */
+export function keptExports(sections) {
+  const reader = new Reader(sectionOf(sections, SECTION.export).bytes);
+  const exports = reader.list(() => ({ name: reader.name(), kind: reader.number(), index: reader.number() }));
+  return exports.filter(({ name }) => !/^mote_(trace|profile|memory_used)/.test(name));
+}
+
+/** @type {(segments: Uint8Array[], reach: Reach, kept: Needs[]) => void} */
+function clearData(segments, { slotTable, slots }, kept) {
+  const whole = Buffer.concat(segments);
+  const trimmed = Buffer.alloc(whole.length);
+  for (const [offset, size] of kept.flatMap(({ data }) => data)) whole.copy(trimmed, offset, offset, offset + size);
+  let next = slotTable;
+  slots.forEach((slot, index) => {
+    const pointer = slotTable + index * POINTER_BYTES;
+    if (kept.includes(slot)) next += whole.copy(trimmed, next, pointer, pointer + POINTER_BYTES);
+  });
+  let offset = 0;
+  for (const segment of segments) segment.set(trimmed.subarray(offset, (offset += segment.length)));
+}
+
+/** @type {(wasm: Uint8Array, reach: Reach, slotNames: Set<string>) => Uint8Array} */
+export function cut(wasm, reach, slotNames) {
+  const kept = [reach.core, ...reach.slots.filter(({ name }) => slotNames.has(name))];
+  const functions = new Set(kept.flatMap((needs) => needs.functions));
+  const entries = new Set(kept.flatMap((needs) => needs.entries));
+  const sections = readSections(new Uint8Array(wasm));
+
+  /** @type {(id: number, rewriteItem: (reader: Reader, isKept: boolean) => Uint8Array) => void} */
+  const rewriteFunctions = (id, rewriteItem) => {
+    const section = sectionOf(sections, id);
+    const reader = new Reader(section.bytes);
+    let index = 0;
+    section.bytes = encodeList(reader.list(() => rewriteItem(reader, functions.has(index++))));
+  };
+  rewriteFunctions(SECTION.function, (reader, isKept) => {
+    const type = reader.number();
+    return encodeNumber(isKept ? type : 0);
+  });
+  rewriteFunctions(SECTION.code, (reader, isKept) => {
+    const body = reader.block();
+    return encodeBlock(isKept ? body : EMPTY_BODY);
+  });
+
+  const table = readTable(sections);
+  const targets = table.functions.map((target, index) => encodeNumber(entries.has(index + 1) ? target : 0));
+  sectionOf(sections, SECTION.element).bytes = Buffer.concat([table.header, encodeList(targets)]);
+
+  const exports = keptExports(sections).map(({ name, kind, index }) =>
+    Buffer.concat([encodeBlock(Buffer.from(name)), encodeNumber(kind), encodeNumber(index)]),
+  );
+  sectionOf(sections, SECTION.export).bytes = encodeList(exports);
+
+  clearData(readSegments(sections), reach, kept);
+  return writeSections(sections);
+}
