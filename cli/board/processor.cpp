@@ -33,8 +33,8 @@ constexpr Core kCores[] = {
 
 std::string how_to_install(const std::string& program) {
   const auto debian = [](const char* package) { return text_of("On Debian or Ubuntu: apt install ", package); };
-  if (program.starts_with("arm-none-eabi-")) return debian("gcc-arm-none-eabi");
-  if (program.starts_with("riscv64-unknown-elf-")) return debian("gcc-riscv64-unknown-elf");
+  if (program.find("arm-none-eabi-") != std::string::npos) return debian("gcc-arm-none-eabi");
+  if (program.find("riscv64-unknown-elf-") != std::string::npos) return debian("gcc-riscv64-unknown-elf");
   if (program == "qemu-system-arm") return debian("qemu-system-arm");
   if (program.starts_with("qemu-system-")) return debian("qemu-system-misc");
   return program == "openocd" ? debian("openocd") : "Install it";

@@ -22,7 +22,9 @@ bool prepare(Step& step) {
   }
   const uint64_t weights = uint64_t{round_up(geometry.channels, kDepthwiseGroup)} * geometry.taps();
   if (!step.expect(kWeights, Type::kInt16, 1)) return false;
-  if (step.in(kWeights).count() != weights) return step.malformed();
+  // Arm loads them two words at a time.
+  const bool is_aligned = reinterpret_cast<uintptr_t>(step.in(kWeights).data) % 4 == 0;
+  if (step.in(kWeights).count() != weights || !is_aligned) return step.malformed();
 
   step.needs.multiply_adds = uint64_t{step.out().count()} * geometry.taps();
   if (!step.settings->frugal && step.settings->threads > 1) {

@@ -34,18 +34,90 @@ namespace {
   return static_cast<int32_t>(word);
 }
 
-struct Requantizer {
-  [[gnu::always_inline]] int8_t operator()(int32_t sum) const {
-    int32_t value;
-    asm("smmla %0, %1, %2, %3" : "=r"(value) : "r"(wrapping_add(sum, bias)), "r"(multiplier), "r"(offset));
-    return static_cast<int8_t>(__ssat(value >> shift, 8));
-  }
+[[gnu::always_inline]] inline int8_t requantize_sum(int32_t sum, int32_t multiplier, int32_t offset, int shift) {
+  int32_t value;
+  asm("smmla %0, %1, %2, %3" : "=r"(value) : "r"(sum), "r"(multiplier), "r"(offset));
+  return static_cast<int8_t>(__ssat(value >> shift, 8));
+}
 
-  int32_t bias;
-  int32_t multiplier;
-  int32_t offset;
-  int shift;
+// In the order of the registers that requantize_four_pixels keeps them in.
+struct FourPixels {
+  const int32_t* sums;
+  size_t sums_pitch_bytes;
+  int8_t* out;
+  size_t out_pitch;
+  const int32_t* biases;
+  const int32_t* multipliers;
+  const uint8_t* shifts;
+  // Twice the zero point, and one.
+  int32_t halves;
+  const int8_t* out_end;
 };
+
+// A channel a lap:   r8 bias   r9 multiplier   r10 shift   r11 offset   r12 value   lr the last pixel's address
+[[gnu::naked, gnu::noinline]] void requantize_four_pixels(const FourPixels&) {
+  asm(R"(
+    .macro mote_requantize from, to
+    ldr r12, \from
+    add r12, r8
+    smmla r12, r12, r9, r11
+    asr r12, r12, r10
+    ssat r12, #8, r12
+    strb r12, \to
+    .endm
+
+    push {r4-r11, lr}
+    ldm r0, {r0-r8}
+    push {r8}
+1:  ldrb r10, [r6], #1
+    ldr r8, [r4], #4
+    ldr r9, [r5], #4
+    sub r10, #32
+    lsl r11, r7, r10
+    asr r11, #1
+    add r12, r0, r1
+    add lr, r2, r3
+    mote_requantize "[r12, r1, lsl #1]", "[lr, r3, lsl #1]"
+    mote_requantize "[r0, r1, lsl #1]", "[r2, r3, lsl #1]"
+    mote_requantize "[r0, r1]", "[lr]"
+    mote_requantize "[r0], #4", "[r2], #1"
+    ldr r12, [sp]
+    cmp r2, r12
+    bne 1b
+    pop {r0, r4-r11, pc}
+    .purgem mote_requantize
+  )");
+}
+
+[[gnu::noinline]] void requantize_pixel(const FourPixels& first) {
+  FourPixels at = first;
+  do {
+    const int shift = (*at.shifts++ - 32) & 31;
+    const int32_t offset = static_cast<int32_t>(static_cast<uint32_t>(at.halves) << shift) >> 1;
+    *at.out++ = requantize_sum(wrapping_add(*at.sums++, *at.biases++), *at.multipliers++, offset, shift);
+  } while (at.out != at.out_end);
+}
+
+[[gnu::noinline]] void requantize_with_one_ratio(const Scaling& scaling, const Block& given) {
+  Block block = given;
+  const int shift = (scaling.shifts[0] - 32) & 31;
+  const int32_t multiplier = scaling.multipliers[0];
+  const int32_t offset = rounding_offset(scaling.range, shift);
+  const int32_t* biases = scaling.biases;
+  // requantize_run's sums, which follow each other.
+  if (biases == nullptr && block.channels == block.sums_pitch && block.channels == block.out_pitch) {
+    const size_t count = block.pixels * block.channels;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; ++i) block.out[i] = requantize_sum(block.sums[i], multiplier, offset, shift);
+    return;
+  }
+  for (; block.pixels != 0; --block.pixels, block.sums += block.sums_pitch, block.out += block.out_pitch) {
+    for (size_t i = 0; i < block.channels; ++i) {
+      const int32_t bias = biases != nullptr ? biases[block.first_channel + i] : 0;
+      block.out[i] = requantize_sum(wrapping_add(block.sums[i], bias), multiplier, offset, shift);
+    }
+  }
+}
 
 }  // namespace
 
@@ -203,13 +275,12 @@ void multiply_depthwise(const DepthwiseRun& run, int32_t* sums) {
         const int32_t word = load_word(*taps++ + offset);
         const int32_t even = even_pair(word);
         const int32_t odd = odd_pair(word);
-        const int32_t low = load_word(weights);
-        const int32_t high = load_word(weights + 2);
+        int32_t low, high;
+        asm volatile("ldrd %0, %1, [%2], #16" : "=&r"(low), "=&r"(high), "+r"(weights));
         asm("smlabb %0, %4, %6, %0\n smlabt %1, %5, %6, %1\n smlatb %2, %4, %7, %2\n smlatt %3, %5, %7, %3"
             : "+r"(totals[0]), "+r"(totals[1]), "+r"(totals[2]), "+r"(totals[3])
             : "r"(even), "r"(odd), "r"(low), "r"(high)
             : "memory");
-        weights += kDepthwiseGroup;
       };
       if (run.tap_count == 9) {
 #pragma GCC unroll 9
@@ -223,23 +294,21 @@ void multiply_depthwise(const DepthwiseRun& run, int32_t* sums) {
   }
 }
 
-void requantize_small(const Scaling& given_scaling, const Block& given_block) {
-  const Scaling scaling = given_scaling;
-  const Block block = given_block;
-  for (size_t channel = 0; channel < block.channels; ++channel) {
-    const size_t index = block.first_channel + channel;
-    const int shift = (scaling.shifts[index * scaling.per_channel] - 32) & 31;
-    const Requantizer requantizer = {scaling.biases != nullptr ? scaling.biases[index] : 0,
-                                     scaling.multipliers[index * scaling.per_channel],
-                                     rounding_offset(scaling.range, shift), shift};
-    const int32_t* sums = block.sums + channel;
-    int8_t* out = block.out + channel;
-    size_t left = block.pixels;
-    for (; left >= 2; left -= 2, sums += 2 * block.sums_pitch, out += 2 * block.out_pitch) {
-      out[0] = requantizer(sums[0]);
-      out[block.out_pitch] = requantizer(sums[block.sums_pitch]);
+void requantize_small(const Scaling& scaling, const Block& block) {
+  if (scaling.per_channel == 0) {
+    requantize_with_one_ratio(scaling, block);
+  } else {
+    const size_t first = block.first_channel;
+    FourPixels at = {block.sums, block.sums_pitch * sizeof(int32_t), block.out, block.out_pitch, scaling.biases + first,
+                     scaling.multipliers + first, scaling.shifts + first, 2 * scaling.range.zero_point + 1, nullptr};
+    for (size_t left = block.pixels; left != 0;) {
+      const size_t taken = left < 4 ? 1 : 4;
+      at.out_end = at.out + block.channels;
+      (taken == 4 ? requantize_four_pixels : requantize_pixel)(at);
+      left -= taken;
+      at.sums += taken * block.sums_pitch;
+      at.out += taken * block.out_pitch;
     }
-    if (left != 0) *out = requantizer(*sums);
   }
   clamp_block(block, scaling.range);
 }

@@ -248,9 +248,70 @@ void accumulate(const int8_t* x, size_t count, int32_t* sums) {
                : "lr", "q0", "q1", "memory");
 }
 
-// Pixel by pixel, four channels a lap: q1 holds the biases, q2 the multipliers, q3 the (negative) shifts, and q4 and
-// q5 the bounds. A load from `zeros` that never advances stands for absent biases.
-void requantize_small(const Scaling& scaling, const Block& block) {
+namespace {
+
+// In both of the following, q1 holds four channels' biases, q2 their multipliers, q3 their (negative) shifts, and q4
+// and q5 the bounds.
+
+// In the order of the registers that requantize_four_pixels keeps them in.
+struct FourPixels {
+  int8_t* out;
+  size_t out_pitch;
+  int32_t low;
+  int32_t high;
+  const uint8_t* shifts;
+  const int32_t* biases;
+  const int32_t* multipliers;
+  int32_t zero_point;
+  const int32_t* sums;
+  size_t sums_pitch;
+  size_t channels;
+};
+
+// r0-r3 walk the pixels' outputs, and r8-r11 their sums.
+[[gnu::naked, gnu::noinline]] void requantize_four_pixels(const FourPixels&) {
+  asm(R"(
+    .macro mote_requantize from, to
+    vldrw.32 q0, [\from], #16
+    vadd.i32 q0, q0, q1
+    vmulh.s32 q0, q0, q2
+    vrshl.s32 q0, q0, q3
+    vadd.i32 q0, q0, r7
+    vmax.s32 q0, q0, q4
+    vmin.s32 q0, q0, q5
+    vstrb.32 q0, [\to], #4
+    .endm
+
+    push {r4-r11, lr}
+    vpush {d8-d13}
+    ldm r0, {r0-r9, r12}
+    vdup.32 q4, r2
+    vdup.32 q5, r3
+    vmov.i32 q6, #32
+    add r2, r0, r1, lsl #1
+    add r3, r2, r1
+    add r1, r0
+    add r10, r8, r9, lsl #3
+    add r11, r10, r9, lsl #2
+    add r9, r8, r9, lsl #2
+    dlstp.32 lr, r12
+1:  vldrb.u32 q3, [r4], #4
+    vldrw.32 q1, [r5], #16
+    vsub.i32 q3, q6, q3
+    vldrw.32 q2, [r6], #16
+    mote_requantize r8, r0
+    mote_requantize r9, r1
+    mote_requantize r10, r2
+    mote_requantize r11, r3
+    letp lr, 1b
+    vpop {d8-d13}
+    pop {r4-r11, pc}
+    .purgem mote_requantize
+  )");
+}
+
+// For any block. A load of zeros that never advances stands for absent biases.
+[[gnu::noinline]] void requantize_any(const Scaling& scaling, const Block& block) {
   static constexpr int32_t kZeros[4] = {};
   const size_t first = block.first_channel;
   const int32_t* biases = scaling.biases != nullptr ? scaling.biases + first : kZeros;
@@ -311,6 +372,25 @@ void requantize_small(const Scaling& scaling, const Block& block) {
                : [facts] "r"(&facts), [sums_pitch] "r"(block.sums_pitch), [out_pitch] "r"(block.out_pitch),
                  [zero_point] "r"(int32_t{scaling.range.zero_point})
                : "lr", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "p0", "cc", "memory");
+}
+
+}  // namespace
+
+void requantize_small(const Scaling& scaling, const Block& block) {
+  const size_t whole = scaling.per_channel != 0 ? block.pixels & ~size_t{3} : 0;
+  const size_t first = block.first_channel;
+  const Range range = scaling.range;
+  for (size_t pixel = 0; pixel != whole; pixel += 4) {
+    requantize_four_pixels({block.out + pixel * block.out_pitch, block.out_pitch, range.low, range.high,
+                            scaling.shifts + first, scaling.biases + first, scaling.multipliers + first, range.zero_point,
+                            block.sums + pixel * block.sums_pitch, block.sums_pitch, block.channels});
+  }
+  if (whole == block.pixels) return;
+  Block rest = block;
+  rest.sums += whole * block.sums_pitch;
+  rest.out += whole * block.out_pitch;
+  rest.pixels -= whole;
+  requantize_any(scaling, rest);
 }
 
 }  // namespace mote::int8

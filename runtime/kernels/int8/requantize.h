@@ -37,7 +37,7 @@ Ratio divided(Ratio ratio, uint32_t divisor);
 
 // What a layer does with its sums.
 struct Scaling {
-  // One for each channel, added first; may be null.
+  // One for each channel, added first; may be null unless `per_channel`.
   const int32_t* biases;
   const int32_t* multipliers;
   const uint8_t* shifts;
