@@ -24,7 +24,9 @@ def require(*programs: str) -> None:
 
 def require_board(board: str) -> None:
     is_riscv = board.startswith("riscv")
-    require(*(("riscv64-unknown-elf-g++", "qemu-system-riscv32") if is_riscv else ("arm-none-eabi-g++", "qemu-system-arm")))
+    require(
+        *(("riscv64-unknown-elf-g++", "qemu-system-riscv32") if is_riscv else ("arm-none-eabi-g++", "qemu-system-arm"))
+    )
 
 
 def succeed(*arguments: object) -> str:

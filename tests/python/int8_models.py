@@ -143,7 +143,9 @@ def add_others(b: Builder, dynamic: Sequence[int] = ()) -> None:
     b.output(b.node("Mul", x, b.node("Sigmoid", b.node("Add", x, b.constant(np.float32(0.5))))))
     b.output(b.node("Concat", image().real, image(2).real, axis=1))
     b.output(b.node("Pad", image().real, b.constant(ints(0, 0, 1, 2, 0, 0, 2, 1))))
-    b.output(b.node("Slice", b.node("Transpose", image().real, perm=[0, 2, 3, 1]), *map(b.constant, ints([1], [4], [2]))))
+    b.output(
+        b.node("Slice", b.node("Transpose", image().real, perm=[0, 2, 3, 1]), *map(b.constant, ints([1], [4], [2])))
+    )
 
 
 def small_network(rng: np.random.Generator, classes: int = 4) -> tuple[onnx.ModelProto, Feeds]:

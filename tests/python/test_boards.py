@@ -203,4 +203,6 @@ def test_openocd_reads_the_configuration(board, network, tmp_path):
 
 
 def test_board_without_a_programmer(network, tmp_path):
-    assert "openocd.cfg" in refusal("firmware", network / "model.onnx", "--board", "riscv32-virt", "-o", tmp_path, "--flash")
+    assert "openocd.cfg" in refusal(
+        "firmware", network / "model.onnx", "--board", "riscv32-virt", "-o", tmp_path, "--flash"
+    )

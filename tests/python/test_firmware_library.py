@@ -21,7 +21,9 @@ def c_array(name, path):
 
 
 def identity(folder, name="x", dynamic=()):
-    model, _ = make_model([helper.make_node("Transpose", [name], ["y"])], {name: Input(np.zeros([2, 3]), dynamic)}, ["y"])
+    model, _ = make_model(
+        [helper.make_node("Transpose", [name], ["y"])], {name: Input(np.zeros([2, 3]), dynamic)}, ["y"]
+    )
     onnx.save(model, folder / "small.onnx")
     return folder / "small.onnx"
 
@@ -31,7 +33,11 @@ def test_two_libraries_share_an_arena(tmp_path, rng, from_source):
     require_board("mps2-an386")
     require("cmake", "ninja")
     image = {"image": np.abs(data(rng, [1, 1, 28, 28]))}
-    models = {"first": small_network(rng), "other": small_network(rng, 7), "demo": (onnx.load(DEMO / "model.onnx"), image)}
+    models = {
+        "first": small_network(rng),
+        "other": small_network(rng, 7),
+        "demo": (onnx.load(DEMO / "model.onnx"), image),
+    }
     arrays = ""
     for name, (model, feeds) in models.items():
         data_set = host_case(tmp_path / name, model, feeds) / "test_data_set_0"
@@ -59,7 +65,9 @@ def test_two_libraries_share_an_arena(tmp_path, rng, from_source):
     tool("cmake", "-GNinja", "-S", PROJECT, "-B", build, *(f"-D{key}={value}" for key, value in settings.items()))
     tool("cmake", "--build", build, "-j2")
     emulator = "qemu-system-arm -M mps2-an386 -nodefaults -display none -semihosting -kernel".split()
-    assert subprocess.run([*emulator, build / "outside"], capture_output=True, timeout=120, check=False).returncode == 42
+    assert (
+        subprocess.run([*emulator, build / "outside"], capture_output=True, timeout=120, check=False).returncode == 42
+    )
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,9 @@ class Int8Test : public ::testing::Test {
                          small_multipliers);
   }
 
-  fb::Int8Axis any_axis() { return fb::Int8Axis(between(1, 3), between(1, 3), between(1, 2), between(0, 2), between(0, 2)); }
+  fb::Int8Axis any_axis() {
+    return fb::Int8Axis(between(1, 3), between(1, 3), between(1, 2), between(0, 2), between(0, 2));
+  }
 
  private:
   std::mt19937 random_{8};
@@ -108,7 +110,8 @@ class Int8LayerTest : public Int8Test {
         const int channel = output / (layer.outputs / layer.groups) * group_channels + k % group_channels;
         const int at = ((index / layer.outputs / pixels * layer.height + y) * layer.width + column) * layer.channels;
         const bool inside = y >= 0 && y < layer.height && column >= 0 && column < layer.width;
-        sum += int64_t{inside ? x[at + channel] : params.input_zero_point} * (weights[output * depth + k] - zero_points[output]);
+        sum += int64_t{inside ? x[at + channel] : params.input_zero_point} *
+               (weights[output * depth + k] - zero_points[output]);
       }
       expected.push_back(rounded(sum, multipliers[output % ratios], shifts[output % ratios], *params.range));
     }
@@ -119,7 +122,8 @@ class Int8LayerTest : public Int8Test {
     if (is_depthwise) {
       std::vector<int16_t> packed(round_up(layer.outputs, 8) * taps);
       for (int i = 0; i < layer.outputs * taps; ++i) {
-        packed[(i / taps / 8 * taps + i % taps) * 8 + i / taps % 8] = static_cast<int16_t>(weights[i] - zero_points[i / taps]);
+        packed[(i / taps / 8 * taps + i % taps) * 8 + i / taps % 8] =
+            static_cast<int16_t>(weights[i] - zero_points[i / taps]);
       }
       call.input({static_cast<int>(packed.size())}, packed);
     } else {
@@ -148,15 +152,15 @@ TEST_F(Int8LayerTest, ProductsOfEveryRemainder) {
 TEST_F(Int8LayerTest, Windows) {
   for (int trial = 0; trial < 150; ++trial) {
     const int groups = between(1, 3);
-    check({"conv_i8", between(1, 2), between(5, 9), between(5, 12), groups * between(1, 7), groups * between(1, 5), groups,
-           any_axis(), any_axis(), between(0, 3) == 0});
+    check({"conv_i8", between(1, 2), between(5, 9), between(5, 12), groups * between(1, 7), groups * between(1, 5),
+           groups, any_axis(), any_axis(), between(0, 3) == 0});
   }
 }
 
 TEST_F(Int8LayerTest, Depthwise) {
   for (int channels = 1; channels <= 70; ++channels) {
-    check({"depthwise_i8", between(1, 2), between(5, 7), between(5, channels < 20 ? 40 : 9), channels, channels, channels,
-           any_axis(), any_axis(), channels % 2 == 0});
+    check({"depthwise_i8", between(1, 2), between(5, 7), between(5, channels < 20 ? 40 : 9), channels, channels,
+           channels, any_axis(), any_axis(), channels % 2 == 0});
   }
 }
 
@@ -164,10 +168,12 @@ TEST_F(Int8Test, RequantisingRoundsHalvesUpAndSaturates) {
   const fb::Int8Range range(3, -128, 127, true);
   for (int shift = int8::kMinShift; shift <= int8::kMaxShift; ++shift) {
     const int32_t half = shift > 31 ? 1 << (shift - 31) : 1;
-    const std::vector<int32_t> sums = {0, half, -half, half - 1, -half - 1, 3 * half, -3 * half, INT32_MAX, INT32_MIN, 0, 0, 0};
+    const std::vector<int32_t> sums = {0,         half,      -half,     half - 1, -half - 1, 3 * half,
+                                       -3 * half, INT32_MAX, INT32_MIN, 0,        0,         0};
     for (const int32_t multiplier : {1 << 30, INT32_MAX}) {
       Bytes out(9);
-      int8::requantize_run(sums.data(), out.data(), out.size(), {multiplier, static_cast<uint8_t>(shift)}, {3, -128, 127, 0});
+      int8::requantize_run(sums.data(), out.data(), out.size(), {multiplier, static_cast<uint8_t>(shift)},
+                           {3, -128, 127, 0});
       for (size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], rounded(sums[i], multiplier, shift, range)) << shift;
     }
   }

@@ -299,8 +299,15 @@ void requantize_small(const Scaling& scaling, const Block& block) {
     requantize_with_one_ratio(scaling, block);
   } else {
     const size_t first = block.first_channel;
-    FourPixels at = {block.sums, block.sums_pitch * sizeof(int32_t), block.out, block.out_pitch, scaling.biases + first,
-                     scaling.multipliers + first, scaling.shifts + first, 2 * scaling.range.zero_point + 1, nullptr};
+    FourPixels at = {block.sums,
+                     block.sums_pitch * sizeof(int32_t),
+                     block.out,
+                     block.out_pitch,
+                     scaling.biases + first,
+                     scaling.multipliers + first,
+                     scaling.shifts + first,
+                     2 * scaling.range.zero_point + 1,
+                     nullptr};
     for (size_t left = block.pixels; left != 0;) {
       const size_t taken = left < 4 ? 1 : 4;
       at.out_end = at.out + block.channels;

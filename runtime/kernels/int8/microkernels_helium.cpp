@@ -382,8 +382,8 @@ void requantize_small(const Scaling& scaling, const Block& block) {
   const Range range = scaling.range;
   for (size_t pixel = 0; pixel != whole; pixel += 4) {
     requantize_four_pixels({block.out + pixel * block.out_pitch, block.out_pitch, range.low, range.high,
-                            scaling.shifts + first, scaling.biases + first, scaling.multipliers + first, range.zero_point,
-                            block.sums + pixel * block.sums_pitch, block.sums_pitch, block.channels});
+                            scaling.shifts + first, scaling.biases + first, scaling.multipliers + first,
+                            range.zero_point, block.sums + pixel * block.sums_pitch, block.sums_pitch, block.channels});
   }
   if (whole == block.pixels) return;
   Block rest = block;

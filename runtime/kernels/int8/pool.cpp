@@ -94,7 +94,8 @@ int8_t exact_mean(int32_t sum, uint32_t count, Range range) {
   const auto magnitude = static_cast<uint32_t>(sum < 0 ? -sum : sum);
   const uint32_t whole = magnitude / count;
   const auto rounded = static_cast<int32_t>(whole + (2 * (magnitude % count) + whole % 2 > count ? 1 : 0));
-  return static_cast<int8_t>(min<int32_t>(max<int32_t>((sum < 0 ? -rounded : rounded) + range.zero_point, range.low), range.high));
+  return static_cast<int8_t>(
+      min<int32_t>(max<int32_t>((sum < 0 ? -rounded : rounded) + range.zero_point, range.low), range.high));
 }
 
 bool run_mean(const Step& step, uint32_t, uint32_t) {
