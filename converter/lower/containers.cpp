@@ -31,13 +31,15 @@ Results split_to_sequence_node(Context& c) {
   const int64_t axis = c.integer("axis", 0);
   Value lengths = c.has(1) ? cast(c[1], Type::kInt64) : scalar(Type::kInt64, 1);
   if (lengths.rank() > 1) invalid("split must be a scalar or a vector, not ", describe(lengths.dims()));
+  // The specification ignores keepdims when there is a split, but PyTorch writes `unbind` with a split of 1.
+  const bool keep_axis = c.flag("keepdims", true) || lengths.rank() != 0 || lengths.scalar() != 1;
   if (lengths.rank() == 0) {
     require(greater(lengths, 0), "split must be positive");
     const Value total = size_along(expect_plain(c.item(0)).parts[0], axis);
     const Value each = minimum(lengths, maximum(total, 1));
     lengths = minimum(each, total - iota((total + each - 1) / each) * each);
   }
-  return split_to_sequence(c.item(0), axis, lengths, c.has(1) || c.flag("keepdims", true));
+  return split_to_sequence(c.item(0), axis, lengths, keep_axis);
 }
 
 Results sequence_map(Context& c) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/graph/symbols.h"
 #include "converter/import/context.h"
 #include "converter/ops/axes.h"
 #include "converter/ops/control.h"
@@ -75,7 +76,7 @@ Stretch stretch_to_size(Value x, int64_t axis, Value size) {
   require(greater_equal(size, 0), "the sizes must not be negative");
   const Value from = size_along(x, axis);
   Stretch stretch{axis, from, size, cast(size, Type::kFloat64), cast(from, Type::kFloat64)};
-  if (size->sizes && size->sizes->size() == 1) {
+  if (size->sizes && size->sizes->size() == 1 && is_symbol(size->sizes->front())) {
     stretch.whole_scale = std::max<Dim>(dim_quotient(size->sizes->front(), x.dim(axis)).value_or(0), 0);
   } else if (size.is_constant() && x.dim(axis) > 0 && size.array().to_ints()[0] % x.dim(axis) == 0) {
     stretch.whole_scale = size.array().to_ints()[0] / x.dim(axis);

@@ -44,6 +44,58 @@ void expect_as_many(const Items& a, const Items& b) {
   if (a.size() != b.size()) invalid("a subgraph gives ", b.size(), " values where ", a.size(), " are expected");
 }
 
+Items steady_loop(Value enter, const Items& initial, const ItemBody& body) {
+  Items kinds = initial;
+  for (Item& kind : kinds) generalise(kind, kind);
+  bool settled = std::all_of(kinds.begin(), kinds.end(), [](const Item& kind) { return kind.containers.empty(); });
+  while (!settled) {
+    const Items next = rehearse([&] { return body(unknown_like(kinds)).variables; });
+    expect_as_many(kinds, next);
+    settled = true;
+    for (size_t i = 0; i < kinds.size(); ++i) settled = !generalise(kinds[i], next[i]) && settled;
+  }
+
+  std::vector<bool> ends_optional(kinds.size());
+  const Values outputs = loop(enter, parts_of(kinds), [&](const Values& parts) {
+    ItemIteration next = body(with_parts(kinds, parts));
+    expect_as_many(kinds, next.variables);
+    for (size_t i = 0; i < kinds.size(); ++i) {
+      ends_optional[i] = is_optional(next.variables[i]);
+      if (ends_optional[i] && !is_optional(kinds[i])) invalid("a loop variable turns from a tensor into an optional");
+      generalise(next.variables[i], kinds[i]);
+    }
+    return Iteration{.go_on = next.go_on, .variables = parts_of(next.variables), .stacked = next.stacked};
+  });
+  Items results = with_parts(kinds, outputs);
+  for (size_t i = 0; i < kinds.size(); ++i) {
+    if (!ends_optional[i]) results[i] = required_content(results[i]);
+  }
+  return results;
+}
+
+bool changes_a_rank(const Items& before, const Items& after) {
+  expect_as_many(before, after);
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (!before[i].containers.empty() || !after[i].containers.empty()) continue;
+    const Value a = before[i].parts[0];
+    const Value b = after[i].parts[0];
+    if (a->ranked && b->ranked && a.rank() != b.rank()) return true;
+  }
+  return false;
+}
+
+// One iteration, and then a loop for the others.
+Items peeled_loop(const Items& initial, const ItemBody& body) {
+  const ItemIteration first = body(initial);
+  Items results = steady_loop(first.go_on, first.variables, body);
+  for (size_t i = 0; i < first.stacked.size(); ++i) {
+    Value& stack = results[initial.size() + i].parts[0];
+    const Value rest = reshape(stack, {size_along(stack, 0), shape_of(first.stacked[i])});
+    stack = concat({unsqueeze(first.stacked[i], {0}), rest}, 0);
+  }
+  return results;
+}
+
 }  // namespace
 
 std::string describe(const Item& item) {
@@ -120,33 +172,32 @@ bool generalise(Item& item, const Item& other) {
   return changed;
 }
 
-Items loop_items(Value enter, const Items& initial, const std::function<ItemIteration(const Items& variables)>& body) {
+Items loop_items(Value enter, const Items& initial, const ItemBody& body) {
   Items kinds = initial;
   for (Item& kind : kinds) generalise(kind, kind);
-  bool settled = std::all_of(kinds.begin(), kinds.end(), [](const Item& kind) { return kind.containers.empty(); });
-  while (!settled) {
-    const Items next = rehearse([&] { return body(unknown_like(kinds)).variables; });
-    expect_as_many(kinds, next);
-    settled = true;
-    for (size_t i = 0; i < kinds.size(); ++i) settled = !generalise(kinds[i], next[i]) && settled;
+  if (!changes_a_rank(kinds, rehearse([&] { return body(unknown_like(kinds)).variables; }))) {
+    return steady_loop(enter, initial, body);
   }
-
-  std::vector<bool> ends_optional(kinds.size());
-  const Values outputs = loop(enter, parts_of(kinds), [&](const Values& parts) {
-    ItemIteration next = body(with_parts(kinds, parts));
-    expect_as_many(kinds, next.variables);
-    for (size_t i = 0; i < kinds.size(); ++i) {
-      ends_optional[i] = is_optional(next.variables[i]);
-      if (ends_optional[i] && !is_optional(kinds[i])) invalid("a loop variable turns from a tensor into an optional");
-      generalise(next.variables[i], kinds[i]);
+  // Such as a sum that starts as a scalar zero. The body can be lowered only for one rank at a time.
+  if (enter.scalar() == 1) return peeled_loop(initial, body);
+  Block entered;
+  Block skipped;
+  Items results;
+  Graph::active().build_in(entered, [&] { results = peeled_loop(initial, body); });
+  Items untouched = initial;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (i >= initial.size()) {
+      Ints no_entries = results[i].parts[0].dims();
+      for (int64_t& dim : no_entries) dim = std::max<int64_t>(dim, 0);
+      no_entries[0] = 0;
+      untouched.emplace_back(constant(Array::of_bytes(results[i].element, no_entries, {})));
     }
-    return Iteration{.go_on = next.go_on, .variables = parts_of(next.variables), .stacked = next.stacked};
-  });
-  Items results = with_parts(kinds, outputs);
-  for (size_t i = 0; i < kinds.size(); ++i) {
-    if (!ends_optional[i]) results[i] = required_content(results[i]);
+    generalise(results[i], untouched[i]);
+    generalise(untouched[i], results[i]);
   }
-  return results;
+  for (const Value part : parts_of(results)) Graph::add_result(entered, part);
+  for (const Value part : parts_of(untouched)) Graph::add_result(skipped, part);
+  return with_parts(results, branch(enter, std::move(entered), std::move(skipped)));
 }
 
 Items rehearse(const std::function<Items()>& body) {

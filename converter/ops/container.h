@@ -30,8 +30,10 @@ struct ItemIteration {
   Values stacked;
 };
 
-// As `loop`. A variable may start as an optional and go on as its content.
-Items loop_items(Value enter, const Items& initial, const std::function<ItemIteration(const Items& variables)>& body);
+using ItemBody = std::function<ItemIteration(const Items& variables)>;
+
+// As `loop`. A variable may start as an optional and go on as its content, or take another rank in the first iteration.
+Items loop_items(Value enter, const Items& initial, const ItemBody& body);
 
 // Calls `body` for the kinds and types of its results alone: nothing that it emits is run.
 Items rehearse(const std::function<Items()>& body);

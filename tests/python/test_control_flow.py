@@ -60,6 +60,23 @@ def test_nested_loops_swap_and_grow_their_variables(cases, rng):
     cases.add(model, *({"n": i64(n), "x": data(rng, [n % 3 + 1]), "y": data(rng, [2])} for n in (4, 0, 1, 5)))
 
 
+def test_loop_variable_gains_axes_in_its_first_iteration(cases, rng):
+    model = parse("""(int64 n, float[?,3] x) => (sum, peaks) {
+        zero = Constant<value_float = 0.0>()
+        sum, peaks = Loop(n, "", zero) <body = body (int64 i, bool c, a) => (bool d, b, peak) {
+            d = Identity(c)
+            b = Add(a, x)
+            last = Constant<value_ints = [-1]>()
+            peak = ReduceMax(b, last)
+        }>
+    }""")
+    x = data(rng, [2, 3])
+    for n in (1, 3):
+        peaks = np.stack([x.max(-1, keepdims=True) * (turn + 1) for turn in range(n)])
+        cases.add(model, {"n": i64(n), "x": x}, oracle=given(x * n, peaks))
+    cases.add(model, {"n": i64(0), "x": x}, oracle=given(np.float32(0), np.zeros([0, 0, 1], np.float32)))
+
+
 def test_loop_carries_strings(cases):
     model = parse(
         """(int64 n, string[2] x) => (string[2] y) {
@@ -144,7 +161,8 @@ def test_unbind_and_stack(cases, rng):
         x = data(rng, random_shape(rng, (1, 4)))
         source, target = (int(rng.integers(-x.ndim, x.ndim)) for _ in range(2))
         model = parse(f"""({declared(rng, x)} x) => (y) {{
-            pieces = SplitToSequence<axis = {source}, keepdims = 0>(x)
+            one = Constant<value_int = 1>()
+            pieces = SplitToSequence<axis = {source}, keepdims = 0>({pick(rng, "x", "x, one")})
             y = ConcatFromSequence<axis = {target}, new_axis = 1>(pieces)
         }}""")
         cases.add(model, {"x": x}, oracle=given(np.moveaxis(x, source, target)), exact=True)
@@ -222,3 +240,14 @@ def test_invalid_containers_are_refused(cases):
 def test_operators_left_out_are_refused_with_the_reason(cases):
     cases.refused(parse("(uint8[9] x) => (y) { y = ImageDecoder(x) }", 20), "ImageDecoder", "codecs")
     cases.refused(parse("(string[1] x) => (y) { y = RegexFullMatch(x) }", 20), "RegexFullMatch", "regular expressions")
+
+
+def test_resize_to_sizes_that_are_partly_computed(cases, rng):
+    """As exported for position embeddings: some sizes come from a shape, and the others from arithmetic in floats."""
+    model = parse("""(float[?,2,?,3] x, float[2] wanted) => (y) {
+        kept = Shape<end = 2>(x)
+        computed = Cast<to = 7>(wanted)
+        sizes = Concat<axis = 0>(kept, computed)
+        y = Resize<mode = "linear">(x, "", "", sizes)
+    }""")
+    cases.add(model, {"x": data(rng, [1, 2, 4, 3]), "wanted": np.float32([5, 6])})
