@@ -106,6 +106,9 @@ MOTE_INLINE F32x4 quick_exp2(F32x4 x) {
          polynomial(r, 1.0f, 0.693147004f, 0.240222469f, 0.0555071123f, 0.00967129413f, 0.0013269406f);
 }
 
+// x / (1 + 2^power).
+MOTE_INLINE F32x4 gated(F32x4 x, F32x4 power) { return x / (quick_exp2(clamp(power, -127.0f, 128.0f)) + 1.0f); }
+
 // For a positive, normal x, which stands for x 2^offset.
 MOTE_INLINE F32x4 log_of_normal(F32x4 x, F32x4 offset) {
   constexpr uint32_t kRootHalf = 0x3f3504f3;
@@ -190,8 +193,7 @@ MOTE_INLINE F32x4 gelu(F32x4 x) {
 
 MOTE_INLINE F32x4 gelu_tanh(F32x4 x) {
   // (1 + tanh u) / 2 = 1 / (1 + e^(-2u)), where u = sqrt(2 / pi) (x + 0.044715 x³).
-  const F32x4 power = x * detail::polynomial(x * x, -2.30220819f, -0.102943240f);
-  return x / (detail::quick_exp2(clamp(power, -127.0f, 128.0f)) + 1.0f);
+  return detail::gated(x, x * detail::polynomial(x * x, -2.30220819f, -0.102943240f));
 }
 
 }  // namespace mote

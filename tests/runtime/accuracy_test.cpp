@@ -55,7 +55,7 @@ std::vector<T> edges() {
 struct Function {
   const char* slot;
   double (*exact)(double);
-  // ONNX's formula for GELU cancels for negative x, so its error is measured in units of x's last place.
+  // For x times a gate, whose tail is ill-conditioned: the error is in units of x's last place.
   bool relative_to_input = false;
 };
 
@@ -71,6 +71,7 @@ const Function kFunctions[] = {
     {"erf_f32", [](double x) { return std::erf(x); }},
     {"sigmoid_f32", logistic},
     {"softplus_f32", [](double x) { return x > 50 ? x : std::log1p(std::exp(x)); }},
+    {"swish_f32", [](double x) { return x * logistic(x); }, true},
     {"gelu_f32", [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }, true},
     {"gelu_tanh_f32",
      [](double x) { return x * logistic(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)); }, true},
@@ -86,7 +87,7 @@ TEST(Accuracy, Float32) {
     for (uint64_t bits = 0; bits >> 32 == 0; x.clear()) {
       for (; bits >> 32 == 0 && x.size() < 4096; bits += stride)
         x.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
-      const std::vector<float> y = apply<float>(function.slot, x);
+      const std::vector<float> y = apply<float, float>(function.slot, x, {}, {}, 1);
       for (size_t i = 0; i < x.size(); ++i) {
         const double error =
             error_of<float, double>(y[i], function.exact(x[i]), function.relative_to_input ? std::abs(x[i]) : 0);

@@ -74,6 +74,8 @@ std::pair<Floats, Floats> roundings(const Format& format, bool saturate) {
     inputs.push_back(std::bit_cast<float>(bits));
     expected.push_back(format.specials == Specials::kNone ? -0.0f : kNaN);
   }
+  // So that the cases above go through the vector loops, not the tail.
+  for (int i = 0; i < 4; ++i) add(0, 0);
   return {inputs, expected};
 }
 

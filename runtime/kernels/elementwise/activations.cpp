@@ -9,7 +9,7 @@ MOTE_INLINE F32x4 prelu(F32x4 x, F32x4 slope) { return select(x < 0.0f, x * slop
 MOTE_INLINE F32x4 leaky_relu(F32x4 x, float alpha, float) { return prelu(x, splat(alpha)); }
 MOTE_INLINE F32x4 hard_sigmoid(F32x4 x, float alpha, float beta) { return clamp(affine(x, alpha, beta), 0, 1); }
 MOTE_INLINE F32x4 hard_swish(F32x4 x, float alpha, float beta) { return x * hard_sigmoid(x, alpha, beta); }
-MOTE_INLINE F32x4 swish(F32x4 x, float alpha, float) { return x * sigmoid(x * alpha); }
+MOTE_INLINE F32x4 swish(F32x4 x, float alpha, float) { return detail::gated(x, x * (alpha * -detail::kLog2E)); }
 
 }  // namespace
 
