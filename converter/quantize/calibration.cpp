@@ -140,28 +140,32 @@ Values integer_constants(const Node& conv, float input_scale, const std::vector<
   std::vector<double> biases =
       conv.inputs.size() > 2 ? conv.inputs[2].array().to_reals() : std::vector<double>(columns);
   // A channel of nearly zero weights would otherwise get a scale too fine for its bias to fit in int32.
-  std::vector<float> scales;
-  for (const double bias : biases) scales.push_back(static_cast<float>(std::abs(bias) / input_scale / 0x1p29));
-  const RoundedMatrix rounded = round_to_int8(weights.view<float>(), columns, scales);
+  Scales scales = int8_column_scales(weights.view<float>(), columns);
+  for (size_t column = 0; column < columns; ++column) {
+    const double least = std::min(std::abs(biases[column]) / input_scale / 0x1p29, 0x1p120);
+    scales.values[column] = std::max(scales.values[column], static_cast<float>(least));
+  }
+  const std::vector<int8_t> stored = round_weights(weights.view<float>(), columns, scales, Rounding::kNearest);
 
   // Rounding errors meet inputs whose mean is not zero, and shift each output by a constant that the bias can undo.
   const auto group_inputs = static_cast<size_t>(conv.inputs[1].dim(-2));
   const size_t group_columns = columns / conv_facts(conv).groups;
-  for (size_t index = 0; !means.empty() && index < rounded.stored.size(); ++index) {
+  for (size_t index = 0; !means.empty() && index < stored.size(); ++index) {
     const size_t column = index % columns;
-    const double error = double{rounded.scales[column]} * rounded.stored[index] - weights.view<float>()[index];
+    const double error = double{scales.values[column]} * stored[index] - weights.view<float>()[index];
     biases[column] -= error * means[column / group_columns * group_inputs + index / columns % group_inputs];
   }
 
   std::vector<int32_t> stored_biases;
+  std::vector<float> bias_scales;
   for (size_t column = 0; column < columns; ++column) {
-    scales[column] = input_scale * rounded.scales[column];
-    const double level = scales[column] > 0 ? std::nearbyint(biases[column] / scales[column]) : 0;
+    const float scale = bias_scales.emplace_back(input_scale * scales.values[column]);
+    const double level = scale > 0 ? std::nearbyint(biases[column] / scale) : 0;
     stored_biases.push_back(static_cast<int32_t>(std::clamp(level, -0x1p30, 0x1p30)));
   }
   const Ints vector = {weights.dims.back()};
-  return {dequantize(constant(weights.dims, rounded.stored), constant(vector, rounded.scales), {}, {-1}),
-          dequantize(constant(vector, stored_biases), constant(vector, scales), {})};
+  return {dequantize(constant(weights.dims, stored), constant(vector, scales.values), {}, {-1}),
+          dequantize(constant(vector, stored_biases), constant(vector, bias_scales), {})};
 }
 
 // Calls `change` with the position of each float32 tensor port's one part, and gives the port the encoding returned.

@@ -5,20 +5,30 @@
 
 namespace mote::convert {
 
-// Rows that share an int4 scale.
-inline constexpr int64_t kInt4Block = 32;
+// Rows that share a scale, where not a whole column does.
+inline constexpr size_t kScaleBlock = 32;
 
-// A row-major matrix in which each column has scales of its own: weight = stored * scale.
-struct RoundedMatrix {
-  std::vector<int8_t> stored;
-  // [blocks, columns].
-  std::vector<float> scales;
+// Scales for a row-major matrix: weight = stored * scale.
+struct Scales {
+  // kScaleBlock, or 0 when a column has one scale.
+  size_t block = 0;
+  // [blocks, columns]. Those of blocks fit bfloat16 exactly.
+  std::vector<float> values;
+  float lowest = -127;
+  float highest = 127;
 };
 
-// From -127 to 127, with one scale for each column, and none below its entry in `least_scales`, if given.
-RoundedMatrix round_to_int8(std::span<const float> weights, size_t columns, std::span<const float> least_scales = {});
+Scales int8_column_scales(std::span<const float> weights, size_t columns);
+Scales int8_block_scales(std::span<const float> weights, size_t columns);
+Scales int4_block_scales(std::span<const float> weights, size_t columns);
 
-// From -8 to 7, with a scale that bfloat16 holds for each kInt4Block rows of a column.
-RoundedMatrix round_to_int4(std::span<const float> weights, size_t columns);
+enum class Rounding : uint8_t {
+  kNearest,
+  // Also turns the closest calls the other way until each column's errors add up to about nothing. Inputs seldom have
+  // a mean of zero, and this keeps that mean from shifting the outputs, with no samples to measure it on.
+  kBalanced,
+};
+
+std::vector<int8_t> round_weights(std::span<const float> weights, size_t columns, const Scales& scales, Rounding rounding);
 
 }  // namespace mote::convert

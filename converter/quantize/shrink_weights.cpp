@@ -60,15 +60,14 @@ Value as_integers(Value weights, bool is_table, WeightFormat format) {
   const Array matrix = upright(rows).array();
   const int64_t columns = matrix.dims[1];
 
-  if (format == WeightFormat::kInt8) {
-    const RoundedMatrix rounded = round_to_int8(matrix.view<float>(), columns);
-    return dequantize(upright(constant(matrix.dims, rounded.stored)), constant({columns}, rounded.scales), {},
-                      {is_table ? 0 : 1});
-  }
-  const RoundedMatrix rounded = round_to_int4(matrix.view<float>(), columns);
-  const Value scales = constant({std::ssize(rounded.scales) / columns, columns}, rounded.scales);
-  return dequantize(upright(constant(matrix.dims, rounded.stored)), upright(scales), {},
-                    {is_table ? 1 : 0, kInt4Block});
+  const std::span<const float> values = matrix.view<float>();
+  // In a product, one large weight for a faint input would coarsen its whole channel. A table's row has no such inputs.
+  const Scales scales = format == WeightFormat::kInt4 ? int4_block_scales(values, columns) : is_table ? int8_column_scales(values, columns) : int8_block_scales(values, columns);
+  const Rounding rounding = is_table ? Rounding::kNearest : Rounding::kBalanced;
+  const Value stored = upright(constant(matrix.dims, round_weights(values, columns, scales, rounding)));
+  if (scales.block == 0) return dequantize(stored, constant({columns}, scales.values), {}, {is_table ? 0 : 1});
+  const Value blocks = constant({std::ssize(scales.values) / columns, columns}, scales.values);
+  return dequantize(stored, upright(blocks), {}, {is_table ? 1 : 0, static_cast<int64_t>(scales.block)});
 }
 
 class Shrinker {
