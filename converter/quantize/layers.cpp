@@ -1,5 +1,7 @@
 #include "converter/quantize/layers.h"
 
+#include <map>
+
 #include "converter/ops/linear.h"
 #include "converter/ops/movement.h"
 #include "converter/ops/packing.h"
@@ -15,6 +17,26 @@ std::optional<Layer::Kind> kind_of(const Node& node) {
   return {};
 }
 
+void mark_minor_layers(std::vector<Layer>& layers) {
+  const auto size_of = [](const Layer& layer) {
+    const bool may_be_integers = layer.kind == Layer::Kind::kProduct || layer.kind == Layer::Kind::kTable;
+    return may_be_integers ? dim_product(layer.weights().dims()) : 0;
+  };
+  std::map<int64_t, int64_t> weights_by_size;
+  int64_t total = 0;
+  for (const Layer& layer : layers) {
+    weights_by_size[size_of(layer)] += size_of(layer);
+    total += size_of(layer);
+  }
+  int64_t spare = total / 25;
+  int64_t largest = 0;
+  for (const auto& [size, weights] : weights_by_size) {
+    spare -= weights;
+    if (spare >= 0) largest = size;
+  }
+  for (Layer& layer : layers) layer.is_minor = size_of(layer) <= largest;
+}
+
 }  // namespace
 
 std::vector<Layer> find_layers(Graph& graph) {
@@ -28,6 +50,7 @@ std::vector<Layer> find_layers(Graph& graph) {
     const bool is_half_table = kind == Layer::Kind::kTable && is_half(weights.type());
     if ((weights.type() == Type::kFloat32 || is_half_table) && !match_dequantize(weights)) layers.push_back(layer);
   });
+  mark_minor_layers(layers);
   return layers;
 }
 

@@ -12,6 +12,8 @@ struct Layer {
   Node* node;
   Kind kind;
   std::string name;
+  // One of the smallest layers, which together hold a twenty-fifth of the weights at most.
+  bool is_minor = false;
 
   size_t weights_input() const { return kind == Kind::kTable ? 0 : 1; }
   Value weights() const { return node->inputs[weights_input()]; }

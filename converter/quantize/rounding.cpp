@@ -74,7 +74,8 @@ float int4_scale(std::span<const float> run) {
 }
 
 // Moves levels by one, those that add least error first, until `excess`, in levels, is at most a half.
-void balance(std::span<const float> run, float scale, const Scales& scales, std::vector<float>& levels, double& excess) {
+void balance(std::span<const float> run, float scale, const Scales& scales, std::vector<float>& levels,
+             double& excess) {
   const float direction = excess > 0 ? -1 : 1;
   std::vector<std::pair<float, size_t>> calls;
   for (size_t row = 0; row < run.size(); ++row) {
@@ -106,7 +107,8 @@ Scales int4_block_scales(std::span<const float> weights, size_t columns) {
   return {kScaleBlock, scales_by(weights, columns, kScaleBlock, int4_scale), -8, 7};
 }
 
-std::vector<int8_t> round_weights(std::span<const float> weights, size_t columns, const Scales& scales, Rounding rounding) {
+std::vector<int8_t> round_weights(std::span<const float> weights, size_t columns, const Scales& scales,
+                                  Rounding rounding) {
   std::vector<int8_t> stored(weights.size());
   // What each column's rounded weights so far add up to beyond the true ones.
   std::vector<double> surplus(columns);

@@ -29,6 +29,7 @@ enum class Rounding : uint8_t {
   kBalanced,
 };
 
-std::vector<int8_t> round_weights(std::span<const float> weights, size_t columns, const Scales& scales, Rounding rounding);
+std::vector<int8_t> round_weights(std::span<const float> weights, size_t columns, const Scales& scales,
+                                  Rounding rounding);
 
 }  // namespace mote::convert

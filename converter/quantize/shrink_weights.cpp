@@ -49,7 +49,10 @@ std::pair<WeightFormat, const char*> format_for(const Layer& layer, WeightFormat
   if (asked == WeightFormat::kInt4 && depth < kLeastInt4Depth) {
     return {WeightFormat::kInt8, "int8: a channel has fewer weights than a block of int4"};
   }
-  return {asked, nullptr};
+  // A layer adds about as much error whatever its size, so the smallest are the cheapest to spare.
+  if (!layer.is_minor) return {asked, nullptr};
+  if (asked == WeightFormat::kInt4) return {WeightFormat::kInt8, "int8: one of the smallest layers"};
+  return {WeightFormat::kFloat16, "float16: one of the smallest layers"};
 }
 
 // Scales run along the columns of a product, and along the rows of a table.
@@ -62,7 +65,9 @@ Value as_integers(Value weights, bool is_table, WeightFormat format) {
 
   const std::span<const float> values = matrix.view<float>();
   // In a product, one large weight for a faint input would coarsen its whole channel. A table's row has no such inputs.
-  const Scales scales = format == WeightFormat::kInt4 ? int4_block_scales(values, columns) : is_table ? int8_column_scales(values, columns) : int8_block_scales(values, columns);
+  const Scales scales = format == WeightFormat::kInt4 ? int4_block_scales(values, columns)
+                        : is_table                    ? int8_column_scales(values, columns)
+                                                      : int8_block_scales(values, columns);
   const Rounding rounding = is_table ? Rounding::kNearest : Rounding::kBalanced;
   const Value stored = upright(constant(matrix.dims, round_weights(values, columns, scales, rounding)));
   if (scales.block == 0) return dequantize(stored, constant({columns}, scales.values), {}, {is_table ? 0 : 1});

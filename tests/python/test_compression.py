@@ -60,7 +60,7 @@ def samples_in(folder, samples):
 
 
 # The share of the float size, and the relative error on normal weights.
-FORMATS = {"f16": (0.52, 4e-4), "bf16": (0.52, 3e-3), "int8": (0.28, 0.01), "int4": (0.16, 0.1)}
+FORMATS = {"f16": (0.52, 4e-4), "bf16": (0.52, 3e-3), "int8": (0.29, 0.01), "int4": (0.16, 0.1)}
 
 
 @pytest.mark.parametrize("weights", FORMATS)
@@ -78,6 +78,13 @@ def test_weights_are_small_in_the_file_and_in_memory(tmp_path, rng, weights, kin
     assert converted.size() < share * w.nbytes
     assert error / 4 < error_on(converted, model, x) < error
     assert converted.inspect()["arena_bytes"] < w.nbytes / 2
+
+
+def test_rounding_errors_do_not_shift_a_channel(tmp_path, rng):
+    x, w = np.ones([1, 1024], np.float32), data(rng, [1024, 8])
+    y = Converted(tmp_path, layer("MatMul", x, w), "--weights", "int8").run(x)
+    # A step is about 0.02, and 1,024 errors of rounding to nearest would add up to about nine steps.
+    np.testing.assert_allclose(y, x @ w, atol=0.03)
 
 
 def test_each_channel_has_its_own_scale(tmp_path, rng):
