@@ -1,0 +1,150 @@
+// What is measured. Each section gives a table.
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { prepareCase, prepareFloat16Case } from './cases.mjs';
+import { ROOT, chromiumVersion, inChromium, inNode } from './hosts.mjs';
+
+/**
+ * @typedef {import('./trial.js').Trial} Trial
+ * @typedef {import('./trial.js').Figures} Figures
+ * @typedef {import('./cases.mjs').Case} Case
+ * @typedef {{ folders: string[], large: string[], float16: string[], rounds: number, seconds: number }} Settings
+ * @typedef {{ rows: string[][], host?: string, speedUps?: [string, number][] }} Table
+ */
+
+/** @type {Map<string, Promise<Case>>} */
+const prepared = new Map();
+/** @type {(folder: string) => Promise<Case>} */
+const caseAt = (folder) => prepared.get(folder) ?? /** @type {Promise<Case>} */ (prepared.set(folder, prepareCase(folder)).get(folder));
+
+/** @type {(value: number) => string} */
+const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 4 });
+/** @type {(value: number) => string} */
+const times = (value) => `${value.toFixed(value < 10 ? 2 : 1)}×`;
+/** @type {(values: number[]) => number} */
+const geometricMean = (values) => values.reduce((product, value) => product * value ** (1 / values.length), 1);
+
+/** @type {(of: Case, engine: Trial['engine'], settings: Settings, more?: Partial<Trial>) => Trial} */
+const trialOf = ({ models, data }, engine, { seconds }, more) => ({
+  engine,
+  model: models[engine],
+  ...data,
+  threads: 1,
+  seconds,
+  ...more,
+});
+
+/** Takes the trials in turn, so that a change in the machine's speed meets them all, and keeps each one's best.
+ * @type {(trials: Trial[], rounds: number, host?: typeof inNode) => Promise<Figures[]>} */
+async function alternate(trials, rounds, host = inNode) {
+  const best = trials.map(() => ({ latency: Infinity, cold: Infinity, memory: Infinity }));
+  for (let round = 0; round < rounds; ++round) {
+    for (const [index, trial] of trials.entries()) {
+      const figures = await host(trial);
+      for (const key of /** @type {const} */ (['latency', 'cold', 'memory'])) {
+        best[index][key] = Math.min(best[index][key], figures[key]);
+      }
+    }
+  }
+  return best;
+}
+
+const TITLES = { latency: 'Latency, ms', cold: 'Cold start, ms', memory: 'Added memory, MiB' };
+
+/**
+ * @param {string[]} folders
+ * @param {Settings} settings
+ * @param {{ keys?: (keyof Figures)[], threads?: number, host?: typeof inNode }} how
+ * @returns {Promise<Table>}
+ */
+async function besidePeer(folders, settings, { keys = ['latency'], threads = 1, host } = {}) {
+  const rows = [['Model', ...keys.flatMap((key) => [TITLES[key], 'Peer', 'Ratio'])]];
+  /** @type {[string, number][]} */
+  const speedUps = [];
+  /** @type {number[][]} */
+  const ratios = keys.map(() => []);
+  for (const folder of folders) {
+    const model = await caseAt(folder);
+    const trials = [trialOf(model, 'mote', settings, { threads }), trialOf(model, 'peer', settings, { threads })];
+    const [ours, peer] = await alternate(trials, settings.rounds, host);
+    keys.forEach((key, index) => ratios[index].push(peer[key] / ours[key]));
+    speedUps.push([model.name, peer.latency / ours.latency]);
+    rows.push([model.name, ...keys.flatMap((key) => [figure(ours[key]), figure(peer[key]), times(peer[key] / ours[key])])]);
+  }
+  rows.push(['Geometric mean', ...ratios.flatMap((list) => ['', '', `**${times(geometricMean(list))}**`])]);
+  return { rows, speedUps };
+}
+
+/** @type {(settings: Settings) => Promise<Table>} */
+async function shareOfPeak({ folders }) {
+  const rows = [['Model', 'M multiply-adds', 'G a second', 'Peak, G a second', 'Share']];
+  for (const folder of folders) {
+    const { name, models, data } = await caseAt(folder);
+    const inputs = Object.entries(data.inputs).map(([input, file]) => `${input}=${file}`);
+    const command = [join(ROOT, 'cli/mote.mjs'), 'bench', models.mote, ...inputs, '--json'];
+    const report = JSON.parse(execFileSync(process.execPath, command, { encoding: 'utf8' }));
+    const rate = report.multiply_adds / (report.median_ms / 1e3);
+    const peak = report.peak_multiply_adds_per_second;
+    const share = `${Math.round((100 * rate) / peak)}%`;
+    rows.push([name, figure(report.multiply_adds / 1e6), figure(rate / 1e9), figure(peak / 1e9), share]);
+  }
+  return { rows };
+}
+
+/** @type {(settings: Settings) => Promise<Table>} */
+async function float16Cost(settings) {
+  const rows = [['Model', 'float32, ms', 'float16, ms', 'Ratio']];
+  for (const folder of settings.float16) {
+    const pair = [await caseAt(folder), await prepareFloat16Case(folder)];
+    const [wide, narrow] = await alternate(pair.map((model) => trialOf(model, 'mote', settings)), settings.rounds);
+    rows.push([pair[0].name, figure(wide.latency), figure(narrow.latency), times(narrow.latency / wide.latency)]);
+  }
+  return { rows };
+}
+
+/** Lengthens the first axis of a model's one input, and an image's last, where they are dynamic.
+ * @type {(settings: Settings) => Promise<Table>} */
+async function growth(settings) {
+  const rows = [['Model', 'Ten times the', 'Latency', 'Added memory']];
+  for (const folder of settings.folders) {
+    const model = await caseAt(folder);
+    const dims = (model.ports.length === 1 && model.ports[0].dims) || [];
+    const axes = (dims.length === 4 ? [3, 0] : [0]).filter((axis) => axis in dims && typeof dims[axis] !== 'number');
+    if (axes.length === 0) continue;
+    const larger = axes.map((tenfold) => trialOf(model, 'mote', settings, { tenfold, outputs: {} }));
+    const [base, ...grown] = await alternate([trialOf(model, 'mote', settings), ...larger], 1);
+    for (const [index, { latency, memory }] of grown.entries()) {
+      rows.push([model.name, axes[index] ? 'pixels' : 'batch', times(latency / base.latency), times(memory / base.memory)]);
+    }
+  }
+  return { rows };
+}
+
+/** @type {() => Promise<Table>} */
+async function size() {
+  /** @type {(folder: string, names: string[]) => number} */
+  const gzipped = (folder, names) =>
+    names.reduce((sum, name) => sum + gzipSync(readFileSync(join(ROOT, folder, name))).length, 0);
+  const ours = gzipped('dist', ['index.js', 'mote-simd.wasm']);
+  const peerFiles = ['ort.wasm.min.mjs', 'ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm'];
+  const peer = gzipped('node_modules/onnxruntime-web/dist', peerFiles);
+  const row = ['Complete SIMD runtime, wasm and JavaScript', figure(ours / 1e3), figure(peer / 1e3), times(peer / ours)];
+  return { rows: [['Download', 'Gzipped, KB', 'Peer', 'Ratio'], row] };
+}
+
+/** @type {Record<string, (settings: Settings) => Promise<Table>>} */
+export const SECTIONS = {
+  node: (settings) => besidePeer(settings.folders, settings, { keys: ['latency', 'cold', 'memory'] }),
+  threads: (settings) => besidePeer(settings.folders, settings, { threads: 2 }),
+  chromium: async (settings) => ({
+    ...(await besidePeer(settings.folders, settings, { host: inChromium })),
+    host: chromiumVersion(),
+  }),
+  large: (settings) => besidePeer(settings.large, settings),
+  peak: shareOfPeak,
+  float16: float16Cost,
+  growth,
+  size,
+};

@@ -1,0 +1,63 @@
+// The tensors of a case folder.
+
+/** @typedef {{ type: 'float32' | 'int32' | 'int64', data: any, dims: number[] }} Tensor */
+
+/** @type {Record<number, [Tensor['type'], new (buffer: ArrayBuffer) => ArrayBufferView]>} */
+const TYPES = { 1: ['float32', Float32Array], 6: ['int32', Int32Array], 7: ['int64', BigInt64Array] };
+const FIELDS = { dims: 1, type: 2, rawData: 9 };
+const LENGTH_DELIMITED = 2;
+
+/** Reads a TensorProto that has raw_data, as onnx.numpy_helper writes it. @type {(bytes: Uint8Array) => Tensor} */
+export function readTensor(bytes) {
+  let at = 0;
+  const varint = () => {
+    let value = 0;
+    for (let scale = 1, more = true; more; scale *= 128) {
+      value += (bytes[at] & 127) * scale;
+      more = bytes[at++] > 127;
+    }
+    return value;
+  };
+  const dims = [];
+  let code = 0;
+  let raw;
+  while (at < bytes.length) {
+    const key = varint();
+    const value = varint();
+    if (key >> 3 === FIELDS.dims) dims.push(value);
+    if (key >> 3 === FIELDS.type) code = value;
+    if (key >> 3 === FIELDS.rawData) raw = new Uint8Array(bytes.subarray(at, at + value));
+    if ((key & 7) === LENGTH_DELIMITED) at += value;
+  }
+  if (!TYPES[code] || !raw) throw new Error('a tensor is not float32, int32 or int64 with raw_data');
+  const [type, Elements] = TYPES[code];
+  return { type, data: new Elements(raw.buffer), dims };
+}
+
+/** @type {(tensor: Tensor, axis: number, times: number) => Tensor} */
+export function repeatAlong({ type, data, dims }, axis, times) {
+  const length = dims.slice(axis).reduce((product, size) => product * size, 1);
+  const repeated = new data.constructor(data.length * times);
+  for (let run = 0; run * length < repeated.length; ++run) {
+    const first = Math.floor(run / times) * length;
+    repeated.set(data.subarray(first, first + length), run * length);
+  }
+  return { type, data: repeated, dims: dims.with(axis, dims[axis] * times) };
+}
+
+/**
+ * @param {Record<string, Tensor>} found
+ * @param {Record<string, Tensor>} expected
+ * @param {{ rtol: number, atol: number }} tolerance
+ */
+export function checkOutputs(found, expected, { rtol, atol }) {
+  for (const [name, { data, dims }] of Object.entries(expected)) {
+    if (String(found[name].dims) !== String(dims)) throw new Error(`"${name}" is [${found[name].dims}], not [${dims}]`);
+    const values = found[name].data;
+    for (let i = 0; i < data.length; ++i) {
+      const [value, wanted] = [Number(values[i]), Number(data[i])];
+      if (value === wanted || Math.abs(value - wanted) <= atol + rtol * Math.abs(wanted)) continue;
+      throw new Error(`element ${i} of "${name}" is ${value}, not ${wanted}`);
+    }
+  }
+}

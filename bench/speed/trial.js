@@ -1,0 +1,82 @@
+// One engine on one model, from its import to its steady speed. It runs in a fresh process or a fresh browser.
+import { checkOutputs, readTensor, repeatAlong } from './tensors.js';
+
+/**
+ * @typedef {import('./tensors.js').Tensor} Tensor
+ * @typedef {Record<string, Tensor>} Tensors
+ * @typedef {object} Trial
+ * @property {'mote' | 'peer'} engine
+ * @property {string} model The file to load.
+ * @property {Record<string, string>} inputs Files, by the tensor's name.
+ * @property {Record<string, string>} outputs Those to check.
+ * @property {{ rtol: number, atol: number }} tolerance
+ * @property {number} threads
+ * @property {number} seconds Of warming up; half as much is then timed.
+ * @property {number} [tenfold] An axis of the inputs to make ten times as long.
+ * @typedef {{ latency: number, cold: number, memory: number }} Figures Milliseconds, milliseconds and MiB.
+ * @typedef {{ read: (file: string) => Promise<Uint8Array>, memory: () => number }} Host
+ */
+
+/** @typedef {(file: Uint8Array, threads: number) => Promise<(inputs: Tensors) => any>} Engine */
+
+/** @type {Record<Trial['engine'], Engine>} */
+const ENGINES = {
+  async mote(file, threads) {
+    const { load } = await import('mote-onnx');
+    const model = await load(file, { threads });
+    if (model.threads !== threads) throw new Error(`mote has ${model.threads} threads, not ${threads}`);
+    return (inputs) => model.run(inputs);
+  },
+  async peer(file, threads) {
+    const ort = await import('onnxruntime-web');
+    ort.env.wasm.numThreads = threads;
+    const session = await ort.InferenceSession.create(file, { executionProviders: ['wasm'], logSeverityLevel: 3 });
+    return (inputs) => {
+      const feeds = Object.entries(inputs).map(([name, x]) => [name, new ort.Tensor(x.type, x.data, x.dims)]);
+      return session.run(Object.fromEntries(feeds));
+    };
+  },
+};
+
+/** @type {(files: Record<string, string>, host: Host, tenfold?: number) => Promise<Tensors>} */
+async function readTensors(files, host, tenfold) {
+  /** @type {Tensors} */
+  const tensors = {};
+  for (const [name, file] of Object.entries(files)) {
+    const tensor = readTensor(await host.read(file));
+    tensors[name] = tenfold === undefined ? tensor : repeatAlong(tensor, tenfold, 10);
+  }
+  return tensors;
+}
+
+/** Sorted times of at least three calls. @type {(call: () => unknown, seconds: number) => Promise<number[]>} */
+async function timeFor(call, seconds) {
+  const times = [];
+  for (const end = performance.now() + 1000 * seconds; times.length < 3 || performance.now() < end; ) {
+    const start = performance.now();
+    await call();
+    times.push(performance.now() - start);
+  }
+  return times.sort((a, b) => a - b);
+}
+
+/** @type {(trial: Trial, host: Host) => Promise<Figures>} */
+export async function runTrial(trial, host) {
+  const inputs = await readTensors(trial.inputs, host, trial.tenfold);
+  const expected = await readTensors(trial.outputs, host);
+  const before = host.memory();
+  const start = performance.now();
+  const run = await ENGINES[trial.engine](await host.read(trial.model), trial.threads);
+  await run(inputs);
+  const cold = performance.now() - start;
+
+  const [fastest] = await timeFor(() => run(inputs), trial.seconds);
+  // A browser's clock is coarse, so quick runs are timed several at once.
+  const batch = Math.ceil(1 / Math.max(fastest, 0.01));
+  const times = await timeFor(async () => {
+    for (let i = 0; i < batch; ++i) await run(inputs);
+  }, trial.seconds / 2);
+  const memory = (host.memory() - before) / 2 ** 20;
+  checkOutputs(await run(inputs), expected, trial.tolerance);
+  return { latency: times[times.length >> 1] / batch, cold, memory };
+}
