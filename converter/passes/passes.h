@@ -27,5 +27,6 @@ void fuse_chains(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void use_fast_convolutions(Graph& graph);
 void absorb_matmul_transposes(Graph& graph);
+void fuse_attention(Graph& graph);
 
 }  // namespace mote::convert

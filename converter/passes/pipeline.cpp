@@ -13,11 +13,8 @@ struct Pass {
 };
 
 const std::vector<Pass> kSimplifying = {
-    {"layout", sink_transposes},
-    {"patterns", recognise_patterns},
-    {"padding", fold_padding},
-    {"affine", fold_affine},
-    {"lookups", simplify_lookups},
+    {"layout", sink_transposes}, {"patterns", recognise_patterns}, {"padding", fold_padding},
+    {"affine", fold_affine},     {"lookups", simplify_lookups},
 };
 
 const std::vector<Pass> kChoosingKernels = {
@@ -28,6 +25,7 @@ const std::vector<Pass> kChoosingKernels = {
     {"clamps", fuse_clamps},
     {"fast-convolutions", use_fast_convolutions},
     {"matmul-transposes", absorb_matmul_transposes},
+    {"attention", fuse_attention},
     {"scalars", build_in_scalars},
     {"casts", absorb_casts},
     {"chains", fuse_chains},

@@ -1,8 +1,9 @@
 """Matrix products and recurrent layers with random shapes and attributes, against onnxruntime and NumPy."""
 
 import numpy as np
+import onnx
 import pytest
-from harness import Const, Input, data, given, make_model, pick, reference
+from harness import Const, Input, data, given, make_model, mote, pick, reference
 from onnx import helper
 
 
@@ -29,6 +30,54 @@ def test_matmul_of_transposes(cases, rng):
             helper.make_node("MatMul", ["left", "right"], ["y"]),
         ]
         cases.add(*make_model(nodes, operands, ["y"]))
+
+
+def random_attention(rng):
+    """Attention as exporters spell it out, with its heads split by transposes."""
+    queries, keys, width = pick(rng, 1, 3, 9, 70), pick(rng, 1, 6, 37), pick(rng, 3, 8, 33)
+    arrays = {"q": [2, queries, 3, 8], "k": [2, keys, pick(rng, 1, 3), 8], "v": [pick(rng, 1, 2), keys, 3, width]}
+    dynamic = pick(rng, [], [0, 1])
+    operands = {name: Input(data(rng, shape), dynamic) for name, shape in arrays.items()}
+    nodes = [
+        helper.make_node("Transpose", [name], [f"{name}_heads"], perm=[0, 2, 3, 1] if name == "k" else [0, 2, 1, 3])
+        for name in arrays
+    ]
+    nodes.append(helper.make_node("MatMul", ["q_heads", "k_heads"], ["s0"]))
+
+    def then(op, *inputs, **attributes):
+        last = nodes[-1].output[0]
+        nodes.append(helper.make_node(op, [name or last for name in inputs], [f"s{len(nodes)}"], **attributes))
+
+    def mask_shape():
+        # The last gives a single query more rows.
+        return pick(rng, [keys], [queries, 1], [2, 1, 1, keys], [3, queries if queries > 1 else 5, keys])
+
+    if scaling := pick(rng, None, "Mul", "Div"):
+        operands["scale"] = Const(np.float32(0.7))
+        then(scaling, None, "scale")
+    if order := pick(rng, None, (None, "fill"), ("fill", None)):
+        operands |= {"keep": Input(data(rng, mask_shape(), bool)), "fill": Const(np.float32(pick(rng, -9, -np.inf)))}
+        then("Where", "keep", *order)
+    if order := pick(rng, None, (None, "bias"), ("bias", None)):
+        operands["bias"] = Input(data(rng, mask_shape()))
+        then("Add", *order)
+    then("Softmax", None)
+    then("MatMul", None, "v_heads")
+    if order := pick(rng, None, [0, 2, 1, 3], [2, 0, 1, 3], [0, 1, 3, 2]):
+        then("Transpose", None, perm=order)
+    return make_model(nodes, operands, nodes[-1].output)
+
+
+def test_attention(cases, rng):
+    for _ in range(60):
+        cases.add(*random_attention(rng), oracle=reference)
+
+
+def test_attention_is_one_step(tmp_path, rng):
+    for _ in range(10):
+        onnx.save(random_attention(rng)[0], tmp_path / "model.onnx")
+        steps = mote("inspect", tmp_path / "model.onnx").stdout
+        assert "attention_f32" in steps and "matmul_f32" not in steps
 
 
 def test_gemm(cases, rng):

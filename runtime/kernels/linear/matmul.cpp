@@ -9,7 +9,7 @@ namespace {
 
 struct Operands {
   bool fit(const Step& step, const fb::MatMul& params) {
-    if (!a.view(step.in(0), params.a_axes()) || !b.view(step.in(1), params.b_axes()) || a.column_stride() != 1) {
+    if (!a.view(step.in(0), params.a_axes()) || !b.view(step.in(1), params.b_axes()) || a.column_stride() > 1) {
       return step.malformed();
     }
     if (a.columns() != b.rows() || !a.broadcast_into(batch) || !b.broadcast_into(batch)) {
@@ -63,7 +63,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const Plan plan(step, operands);
   const size_t depth = a.columns();
   TileResults results(step, plan.rows * plan.columns);
-  Product product{.rows = take_row_table(results.scratch, plan.rows), .segment_length = depth};
+  Product product{.rows = take_row_table(results.scratch, plan.rows)};
   auto* panel = take<float>(results.scratch, depth * kPanelWidth);
   auto* widened = take<float>(results.scratch, 0);
   for (uint32_t tile = begin; tile < end; ++tile) {
@@ -85,16 +85,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     const size_t offset = (matrix * a.rows() + row) * b.columns() + column;
     const float* right = step.in(1).as<float>() + b.offset(batch, matrix) + column * b.column_stride();
     product.out_stride = results.stride(width, b.columns());
-    size_t j = 0;
-    for (size_t i = 0; height < kTileRows && i < height; ++i) {
-      j = multiply_row(product.rows[i], right, b.row_stride(), b.column_stride(), depth, width,
-                       results.at(offset) + i * product.out_stride);
-    }
-    for (; j < width; j += kPanelWidth) {
-      const size_t lanes = min(kPanelWidth, width - j);
-      gather_panel(panel, right + j * b.column_stride(), b.row_stride(), b.column_stride(), depth, lanes);
-      multiply_panel(product, panel, nullptr, results.at(offset) + j, lanes);
-    }
+    multiply_matrix(product, b, right, width, panel, results.at(offset));
     results.finish_rows(results.at(offset), offset, height, width, b.columns());
   }
   return true;

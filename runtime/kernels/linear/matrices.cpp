@@ -27,38 +27,7 @@ MOTE_NOINLINE void multiply_by_columns(const float* row, const float* from, size
   store(out, sum);
 }
 
-}  // namespace
-
-bool Matrices::view(const Tensor& tensor, const flatbuffers::Vector<uint8_t>* axes) {
-  if (tensor.rank < 2 || (axes != nullptr && axes->size() != tensor.rank)) return false;
-  shape = tensor;
-  uint32_t seen = 0;
-  for (int index = 0; index < tensor.rank; ++index) {
-    const int axis = axes != nullptr ? axes->Get(index) : index;
-    if (axis >= tensor.rank || (seen >> axis & 1) != 0) return false;
-    seen |= 1u << axis;
-    shape.dims[index] = tensor.dims[axis];
-    strides[index] = tensor.count(axis + 1, tensor.rank);
-  }
-  return true;
-}
-
-bool Matrices::broadcast_into(Shape& batch) const {
-  Tensor leading = shape;
-  leading.rank -= 2;
-  return batch.broadcast(leading);
-}
-
-size_t Matrices::offset(const Shape& batch, size_t index) const {
-  size_t total = 0;
-  for (int axis = shape.rank - 3, outer = batch.rank - 1; axis >= 0; --axis, --outer) {
-    const auto size = static_cast<size_t>(batch.dims[outer]);
-    if (shape.dims[axis] != 1) total += index % size * strides[axis];
-    index /= size;
-  }
-  return total;
-}
-
+// Copies `depth` rows of `width` columns to a panel. One of the two strides is usually 1.
 MOTE_NOINLINE void gather_panel(float* panel, const float* from, size_t row_stride, size_t column_stride, size_t depth,
                                 size_t width) {
   if (column_stride == 1) return fill_panel(panel, from, row_stride, depth, width);
@@ -82,6 +51,8 @@ MOTE_NOINLINE void gather_panel(float* panel, const float* from, size_t row_stri
   }
 }
 
+// Packing would cost more than one row's product, so this reads the matrix in place. It writes as many columns as it
+// has a quick way to, and returns how many.
 size_t multiply_row(const float* row, const float* from, size_t row_stride, size_t column_stride, size_t depth,
                     size_t width, float* out) {
   size_t done = 0;
@@ -94,6 +65,55 @@ size_t multiply_row(const float* row, const float* from, size_t row_stride, size
     }
   }
   return done;
+}
+
+}  // namespace
+
+bool Matrices::view(const Tensor& tensor, const flatbuffers::Vector<uint8_t>* axes) {
+  if (tensor.rank < 2 || (axes != nullptr && axes->size() != tensor.rank)) return false;
+  shape = tensor;
+  uint32_t seen = 0;
+  for (int index = 0; index < tensor.rank; ++index) {
+    const int axis = axes != nullptr ? axes->Get(index) : index;
+    if (axis >= tensor.rank || (seen >> axis & 1) != 0) return false;
+    seen |= 1u << axis;
+    shape.dims[index] = tensor.dims[axis];
+    strides[index] = tensor.dims[axis] == 1 ? 0 : tensor.count(axis + 1, tensor.rank);
+  }
+  return true;
+}
+
+bool Matrices::broadcast_into(Shape& batch) const {
+  Tensor leading = shape;
+  leading.rank -= 2;
+  return batch.broadcast(leading);
+}
+
+size_t Matrices::offset(const Shape& batch, size_t index) const {
+  size_t total = 0;
+  for (int axis = shape.rank - 3, outer = batch.rank - 1; axis >= 0; --axis, --outer) {
+    const auto size = static_cast<size_t>(batch.dims[outer]);
+    total += index % size * strides[axis];
+    index /= size;
+  }
+  return total;
+}
+
+void multiply_matrix(Product& product, const Matrices& matrices, const float* from, size_t width, float* panel,
+                     float* out) {
+  const size_t row_stride = matrices.row_stride();
+  const size_t column_stride = matrices.column_stride();
+  const size_t depth = product.segment_length = matrices.rows();
+  size_t column = 0;
+  for (size_t row = 0; product.row_count < kTileRows && row < product.row_count; ++row) {
+    column =
+        multiply_row(product.rows[row], from, row_stride, column_stride, depth, width, out + row * product.out_stride);
+  }
+  for (; column < width; column += kPanelWidth) {
+    const size_t lanes = min(kPanelWidth, width - column);
+    gather_panel(panel, from + column * column_stride, row_stride, column_stride, depth, lanes);
+    multiply_panel(product, panel, nullptr, out + column, lanes);
+  }
 }
 
 }  // namespace mote

@@ -20,15 +20,15 @@ struct Matrices {
   size_t offset(const Shape& batch, size_t index) const;
 
   Tensor shape;
+  // Zero along an axis of length 1, so that it broadcasts.
   size_t strides[kMaxRank] = {};
 };
 
-// Copies `depth` rows of `width` columns to a panel, where one of the two strides is usually 1.
-void gather_panel(float* panel, const float* from, size_t row_stride, size_t column_stride, size_t depth, size_t width);
+struct Product;
 
-// One row times a matrix that is read in place, since packing would cost more than the product. It writes as many of
-// the first `width` columns as it has a quick way to, and returns how many.
-size_t multiply_row(const float* row, const float* from, size_t row_stride, size_t column_stride, size_t depth,
-                    size_t width, float* out);
+// Multiplies the product's contiguous rows by `width` columns of one of the matrices, starting at `from`. `panel` is
+// scratch for kPanelWidth of them.
+void multiply_matrix(Product& product, const Matrices& matrices, const float* from, size_t width, float* panel,
+                     float* out);
 
 }  // namespace mote

@@ -1,4 +1,6 @@
 // Softmax and normalisation: float32 kernels that rescale each row of the last axis by its own statistics.
+#include "runtime/kernels/reduction/rows.h"
+
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/elementwise/chain.h"
@@ -63,11 +65,7 @@ struct PeakFold : MaxFold {
   static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return at_least(partial, x); }
 };
 
-void softmax_row(const Step&, const float* x, float* out, size_t length) {
-  const float peak = fold_row<PeakFold>({x}, 0, length);
-  map_row(x, out, length, [peak](F32x4 value) { return exp_of_nonpositive(value - peak); });
-  scale_row(out, out, length, 1 / fold_row<SumFold>({out}, 0, length));
-}
+void softmax_of_row(const Step&, const float* x, float* out, size_t length) { softmax_row(x, out, length); }
 
 void normalize_row(const Step& step, const float* x, float* out, size_t length) {
   const auto& params = params_of<fb::Normalize>(step);
@@ -90,7 +88,13 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
 
 }  // namespace
 
-MOTE_KERNEL(softmax_f32, prepare_rows, run<softmax_row>);
+void softmax_row(const float* x, float* out, size_t length) {
+  const float peak = fold_row<PeakFold>({x}, 0, length);
+  map_row(x, out, length, [peak](F32x4 value) { return exp_of_nonpositive(value - peak); });
+  scale_row(out, out, length, 1 / fold_row<SumFold>({out}, 0, length));
+}
+
+MOTE_KERNEL(softmax_f32, prepare_rows, run<softmax_of_row>);
 MOTE_KERNEL(normalize_f32, prepare_normalize, run<normalize_row>);
 
 }  // namespace mote

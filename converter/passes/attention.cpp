@@ -1,0 +1,120 @@
+// Recognises softmax(a b) v, with a scale and masks in between, so that the scores are never stored whole.
+#include "converter/graph/params.h"
+#include "converter/ops/chain.h"
+#include "converter/ops/linear.h"
+#include "converter/ops/movement.h"
+#include "converter/ops/reduction.h"
+#include "converter/passes/matching.h"
+#include "converter/passes/passes.h"
+#include "format/linear_generated.h"
+
+namespace mote::convert {
+namespace {
+
+const Primitive kAttention{.name = "attention"};
+
+// The scores' operations, which are peeled off from the last to the first.
+struct Scores {
+  const Node* product = nullptr;
+  Value condition;
+  Value bias;
+  fb::AttentionT params;
+};
+
+// The node behind a value that only the pattern reads.
+const Node* private_node(Value value) {
+  return value->uses == 1 && value->producer != nullptr && in_current_block(*value->producer) ? value->producer
+                                                                                              : nullptr;
+}
+
+const Node* private_call(Value value, std::string_view function) {
+  return private_node(value) != nullptr ? produced_by(value, function) : nullptr;
+}
+
+bool match_product(Value x, Scores& scores) {
+  for (const bool divides : {false, true}) {
+    const std::optional<WithScalar> scaled = match_with_scalar(x, divides ? "div" : "mul");
+    if (!scaled || private_node(x) == nullptr || (divides && scaled->number_is_first)) continue;
+    scores.params.scale = scaled->number;
+    scores.params.divides = divides;
+    x = scaled->tensor;
+    break;
+  }
+  scores.product = private_node(x);
+  return scores.product != nullptr && scores.product->is(kMatMul) && scores.product->program.empty();
+}
+
+bool match_selection(Value x, Scores& scores) {
+  const Node* selection = private_call(x, "where");
+  if (selection == nullptr || selection->inputs.size() != 3) return match_product(x, scores);
+  const bool fills_where = float_scalar(selection->inputs[1]).has_value();
+  const Value fill = selection->inputs[fills_where ? 1 : 2];
+  const Value kept = selection->inputs[fills_where ? 2 : 1];
+  if (!float_scalar(fill) || !kept->ranked || fill.rank() > kept.rank()) return false;
+  scores.condition = selection->inputs[0];
+  scores.params.fills_where = fills_where;
+  scores.params.fill = *float_scalar(fill);
+  return match_product(kept, scores);
+}
+
+std::optional<Scores> match_scores(Value x) {
+  const Node* sum = private_call(x, "add");
+  if (sum == nullptr || sum->inputs.size() != 2) {
+    Scores scores;
+    return match_selection(x, scores) ? std::optional(scores) : std::nullopt;
+  }
+  for (const size_t side : {0, 1}) {
+    Scores scores{.bias = sum->inputs[1 - side]};
+    if (match_selection(sum->inputs[side], scores)) return scores;
+  }
+  return std::nullopt;
+}
+
+Value as_matrices(Value mask) {
+  while (mask && mask.rank() < 2) mask = unsqueeze(mask, {0});
+  return mask;
+}
+
+Values fuse_products(Node& node) {
+  if (!node.is(kMatMul) || !node.program.empty()) return {};
+  const Node* softmax = private_node(node.inputs[0]);
+  if (softmax == nullptr || !softmax->is(kSoftmax) || !softmax->program.empty() || !node.inputs[0]->ranked) return {};
+  const auto second = unpack_params<fb::MatMulT>(node);
+  std::optional<Scores> scores = match_scores(softmax->inputs[0]);
+  if (!scores || !second.a_axes.empty()) return {};
+  const auto first = unpack_params<fb::MatMulT>(*scores->product);
+  scores->params.query_axes = first.a_axes;
+  scores->params.key_axes = first.b_axes;
+  scores->params.value_axes = second.b_axes;
+  // A row that is wholly masked is the likeliest source of a NaN, so a trace names the softmax.
+  Graph::active().origin = softmax->origin;
+  return {emit({.primitive = &kAttention,
+                .kernel = "attention_f32",
+                .inputs = {scores->product->inputs[0], scores->product->inputs[1], node.inputs[1],
+                           as_matrices(scores->condition), as_matrices(scores->bias)},
+                .params = pack_params(scores->params)},
+               Type::kFloat32, node.outputs[0].dims())};
+}
+
+// The transpose that joins the heads again.
+Values write_transposed(Node& node) {
+  const Node* attention = node.is(kTranspose) ? private_node(node.inputs[0]) : nullptr;
+  if (attention == nullptr || !attention->is(kAttention)) return {};
+  auto params = unpack_params<fb::AttentionT>(*attention);
+  const Ints axes = inverse(permutation_of(node));
+  if (!params.result_axes.empty() || axes.back() != std::ssize(axes) - 1) return {};
+  params.result_axes.assign(axes.begin(), axes.end());
+  Node direct = *attention;
+  direct.params = pack_params(params);
+  direct.source_axes = axes;
+  Graph::active().origin = attention->origin;
+  return {emit(std::move(direct), Type::kFloat32, node.outputs[0].dims())};
+}
+
+}  // namespace
+
+void fuse_attention(Graph& graph) {
+  if (graph.rewrite(fuse_products)) graph.rewrite(write_transposed);
+}
+
+}  // namespace mote::convert

@@ -1,0 +1,161 @@
+// softmax(a b) v, a few rows of scores at a time, with the same bits as the separate steps would give.
+//
+// Inputs: queries a [..., Q, D]; keys b [..., D, K]; values [..., K, E]; and, each optional and broadcast with the
+// scores, a bool condition and a bias. The scores are scaled, replaced by `fill` where the condition says, then biased.
+#include "format/linear_generated.h"
+#include "runtime/core/params.h"
+#include "runtime/kernels/linear/matrices.h"
+#include "runtime/kernels/linear/product.h"
+#include "runtime/kernels/reduction/rows.h"
+
+namespace mote {
+namespace {
+
+enum Input : uint8_t { kQueries, kKeys, kValues, kCondition, kBias, kInputCount };
+
+constexpr size_t kTileScores = 128 * 1024;
+
+struct Plan {
+  bool fit(const Step& step, const fb::Attention& params) {
+    const flatbuffers::Vector<uint8_t>* axes[kInputCount] = {params.query_axes(), params.key_axes(),
+                                                             params.value_axes()};
+    for (int index = 0; index < kInputCount; ++index) {
+      if (step.has(index) && !in[index].view(step.in(index), axes[index])) return step.malformed();
+    }
+    const auto& [q, k, v, condition, bias] = in;
+    if (q.column_stride() > 1) return step.malformed();
+    if (q.columns() != k.rows() || !q.broadcast_into(result) || !k.broadcast_into(result)) {
+      return step.fail("matrices % and % cannot be multiplied", q.shape, k.shape);
+    }
+    Shape scores = Shape(result).push(q.shape.dim_from_end(1)).push(k.shape.dim_from_end(0));
+    for (const Matrices* mask = &condition; mask <= &bias; ++mask) {
+      if (!scores.broadcast(mask->shape)) return step.fail("shapes % and % do not broadcast", scores, mask->shape);
+    }
+    queries = static_cast<size_t>(scores.dims[scores.rank - 2]);
+    keys = static_cast<size_t>(scores.dims[scores.rank - 1]);
+    batch = scores;
+    batch.rank -= 2;
+    if (keys != v.rows() || !v.broadcast_into(batch)) {
+      return step.fail("matrices % and % cannot be multiplied", scores, v.shape);
+    }
+    result = Shape(batch).push(static_cast<int64_t>(queries)).push(v.shape.dim_from_end(0));
+    const size_t most = step.settings->frugal ? kTileRows : max<size_t>(16, min<size_t>(64, kTileScores / (keys + 1)));
+    rows = min(queries, round_up(most, kTileRows));
+    return true;
+  }
+
+  size_t blocks() const { return ceil_div(queries, rows); }
+  size_t panel_floats() const { return max(keys, in[kKeys].rows()) * kPanelWidth; }
+
+  Matrices in[kInputCount];
+  Shape batch;
+  Shape result;
+  size_t queries = 0;
+  size_t keys = 0;
+  // Of one tile.
+  size_t rows = 0;
+};
+
+bool prepare(Step& step) {
+  const auto* params = checked_params<fb::Attention>(step);
+  if (params == nullptr) return false;
+  for (int index = 0; index < kInputCount; ++index) {
+    if (index >= kCondition && !step.has(index)) continue;
+    if (!step.expect(index, index == kCondition ? Type::kBool : Type::kFloat32)) return false;
+  }
+  Plan plan;
+  if (!plan.fit(step, *params)) return false;
+  Shape shape = plan.result;
+  if (const auto* axes = params->result_axes()) {
+    if (static_cast<int>(axes->size()) != shape.rank) return step.malformed();
+    for (int index = 0; index < shape.rank; ++index)
+      shape.dims[axes->Get(index) % shape.rank] = plan.result.dims[index];
+  }
+  if (!step.set_output(0, Type::kFloat32, shape)) return false;
+  Matrices out;
+  if (!out.view(step.out(), params->result_axes())) return step.malformed();
+  if (step.out().count() == 0) return true;
+  if (out.column_stride() > 1) return step.malformed();
+  const size_t matrices = out.shape.count(0, out.shape.rank - 2);
+  step.needs.tiles = static_cast<uint32_t>(matrices * plan.blocks());
+  step.needs.multiply_adds = uint64_t{matrices} * plan.queries * plan.keys * (plan.in[kKeys].rows() + out.columns());
+  const uint64_t depth = max(plan.keys, plan.in[kKeys].rows());
+  return step.reserve(row_table_bytes(plan.rows)) && step.reserve(depth * kPanelWidth * sizeof(float)) &&
+         step.reserve(uint64_t{plan.rows} * plan.keys * sizeof(float));
+}
+
+template <class Function>
+MOTE_INLINE void update_row(float* row, size_t length, Function function) {
+  size_t at = 0;
+  for (; at + kLanes <= length; at += kLanes) store(row + at, function(load(row + at)));
+  store_first(row + at, function(load_first(row + at, length - at)), length - at);
+}
+
+MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* offsets, size_t query, float* row) {
+  const auto& params = params_of<fb::Attention>(step);
+  const size_t length = plan.keys;
+  const float scale = params.scale();
+  if (params.divides()) {
+    update_row(row, length, [=](F32x4 x) { return x / scale; });
+  } else if (scale != 1) {
+    update_row(row, length, [=](F32x4 x) { return x * scale; });
+  }
+  if (step.has(kCondition)) {
+    const Matrices& mask = plan.in[kCondition];
+    const uint8_t* condition = step.in(kCondition).as<uint8_t>() + offsets[kCondition] + query * mask.row_stride();
+    const size_t stride = mask.column_stride();
+    const bool fills_where = params.fills_where();
+    const float fill = params.fill();
+    for (size_t at = 0; at < length; ++at) {
+      if ((condition[at * stride] != 0) == fills_where) row[at] = fill;
+    }
+  }
+  if (step.has(kBias)) {
+    const Matrices& mask = plan.in[kBias];
+    const float* bias = step.in(kBias).as<float>() + offsets[kBias] + query * mask.row_stride();
+    const size_t stride = mask.column_stride();
+    size_t at = 0;
+    for (; stride == 1 && at + kLanes <= length; at += kLanes) store(row + at, load(row + at) + load(bias + at));
+    for (; at < length; ++at) row[at] += bias[at * stride];
+  }
+  softmax_row(row, row, length);
+}
+
+bool run(const Step& step, uint32_t begin, uint32_t end) {
+  const auto& params = params_of<fb::Attention>(step);
+  Plan plan;
+  plan.fit(step, params);
+  Matrices out;
+  out.view(step.out(), params.result_axes());
+  const auto& [q, k, v, condition, bias] = plan.in;
+  uint8_t* scratch = step.scratch;
+  Product product{.rows = take_row_table(scratch, plan.rows)};
+  auto* panel = take<float>(scratch, plan.panel_floats());
+  auto* scores = take<float>(scratch, 0);
+  for (uint32_t tile = begin; tile < end; ++tile) {
+    const size_t matrix = tile / plan.blocks();
+    const size_t first = tile % plan.blocks() * plan.rows;
+    const size_t height = min(plan.rows, plan.queries - first);
+    size_t offsets[kInputCount];
+    for (int index = 0; index < kInputCount; ++index) offsets[index] = plan.in[index].offset(plan.batch, matrix);
+
+    product.set_rows(step.in(kQueries).as<float>() + offsets[kQueries] + first * q.row_stride(), q.row_stride(),
+                     height);
+    product.out_stride = plan.keys;
+    multiply_matrix(product, k, step.in(kKeys).as<float>() + offsets[kKeys], plan.keys, panel, scores);
+    for (size_t row = 0; plan.keys != 0 && row < height; ++row) {
+      weigh_row(step, plan, offsets, first + row, scores + row * plan.keys);
+    }
+    product.set_rows(scores, plan.keys, height);
+    product.out_stride = out.row_stride();
+    multiply_matrix(product, v, step.in(kValues).as<float>() + offsets[kValues], v.columns(), panel,
+                    step.out().as<float>() + out.offset(plan.batch, matrix) + first * out.row_stride());
+  }
+  return true;
+}
+
+}  // namespace
+
+MOTE_KERNEL(attention_f32, prepare, run);
+
+}  // namespace mote
