@@ -25,6 +25,12 @@ function writeWhole(path, text) {
   renameSync(`${path}.partial`, path);
 }
 
+/** @type {(section: string, text: string) => void} */
+function fillIn(section, text) {
+  const page = join(ROOT, 'docs/performance.md');
+  writeWhole(page, fillSection(readFileSync(page, 'utf8'), section, text));
+}
+
 function readArguments() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
@@ -53,7 +59,6 @@ function readArguments() {
 
 /** @param {ReturnType<typeof readArguments>} request */
 async function measure({ settings, sections, write }) {
-  const page = join(ROOT, 'docs/performance.md');
   const peer = JSON.parse(readFileSync(join(ROOT, 'node_modules/onnxruntime-web/package.json'), 'utf8')).version;
   const machine = `${cpus()[0].model.trim()} with ${availableParallelism()} cores`;
   /** @type {Record<string, [string, number][]>} */
@@ -65,7 +70,7 @@ async function measure({ settings, sections, write }) {
     const beside = table.rows[0].includes('Peer') ? `The peer is onnxruntime-web ${peer}.` : '';
     const text = `${markdownTable(table.rows)}\n\n${versions}${beside}`.trim();
     console.log(`## ${section}\n\n${text}\n`);
-    if (write) writeWhole(page, fillSection(readFileSync(page, 'utf8'), section, text));
+    if (write) fillIn(section, text);
     speedUps[section] = table.speedUps ?? [];
   }
   // A partial run would leave bars out.
@@ -73,7 +78,7 @@ async function measure({ settings, sections, write }) {
   speedUps.node.push(...(speedUps.large ?? []));
   const series = Object.entries(CHARTED).map(([section, title]) => [title, speedUps[section]]);
   writeWhole(join(ROOT, 'docs/performance.svg'), speedUpChart(Object.fromEntries(series)));
-  writeWhole(page, fillSection(readFileSync(page, 'utf8'), 'chart', '![Speed beside onnxruntime-web](performance.svg)'));
+  fillIn('chart', '![Speed beside onnxruntime-web](performance.svg)');
 }
 
 let request;

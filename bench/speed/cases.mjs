@@ -44,7 +44,8 @@ export async function prepareCase(folder, onnx = join(folder, 'model.onnx')) {
   return { name: basename(folder), models, ports: inputs, data };
 }
 
-/** The same model with float16 weights and activations. Its outputs go unchecked. @type {(folder: string) => Promise<Case>} */
+/** The same model with float16 weights and activations. Its outputs go unchecked.
+ * @type {(folder: string) => Promise<Case>} */
 export async function prepareFloat16Case(folder) {
   const copy = join(scratch, `${written++}.onnx`);
   execFileSync('python', [join(import.meta.dirname, 'float16_copy.py'), join(folder, 'model.onnx'), copy]);

@@ -27,14 +27,15 @@ const PAGE = `<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</
 
 function findChromium() {
   const folders = (process.env.PATH ?? '').split(delimiter);
-  const paths = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) => folders.map((at) => join(at, name)));
+  const names = ['chromium', 'chromium-browser', 'google-chrome'];
+  const paths = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   const path = paths.find((candidate) => existsSync(candidate));
   if (!path) throw new Error('Chromium is not on PATH; install it, or leave its section out');
   return path;
 }
 
 export const chromiumVersion = () =>
-  execFileSync(findChromium(), ['--version'], { encoding: 'utf8' }).match(/^\D+\d+/)?.[0] ?? 'Chromium';
+  execFileSync(findChromium(), ['--version'], { encoding: 'utf8', stdio: 'pipe' }).match(/^\D+\d+/)?.[0] ?? 'Chromium';
 
 /** @type {(trial: Trial) => Promise<Figures>} */
 export async function inChromium(trial) {

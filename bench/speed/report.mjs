@@ -3,7 +3,8 @@
 /** @type {(rows: string[][]) => string} */
 export function markdownTable([titles, ...rows]) {
   const rule = titles.map((_, column) => (column === 0 ? '---' : '--:'));
-  return [titles, rule, ...rows].map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`).join('\n');
+  const lines = [titles, rule, ...rows].map((cells) => cells.map((cell) => cell.replaceAll('|', '\\|')));
+  return lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
 /** Replaces what is between a section's two markers. @type {(page: string, section: string, text: string) => string} */
@@ -51,7 +52,8 @@ export function speedUpChart(series) {
     `<path d="M${LEFT + length(1)} ${TOP - 6}V${y - 4}" stroke="#222" stroke-dasharray="3 3"/>`,
     label(LEFT + length(1), y + 10, 'equal', ' text-anchor="middle"'),
   );
-  return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${y + 22}" width="${WIDTH}" font-family="sans-serif" font-size="12" fill="#222">
+  return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${y + 22}" width="${WIDTH}"
+  font-family="sans-serif" font-size="12" fill="#222">
 <rect width="100%" height="100%" fill="#fff"/>
 ${shapes.join('\n')}
 </svg>

@@ -17,7 +17,11 @@ import { ROOT, chromiumVersion, inChromium, inNode } from './hosts.mjs';
 /** @type {Map<string, Promise<Case>>} */
 const prepared = new Map();
 /** @type {(folder: string) => Promise<Case>} */
-const caseAt = (folder) => prepared.get(folder) ?? /** @type {Promise<Case>} */ (prepared.set(folder, prepareCase(folder)).get(folder));
+function caseAt(folder) {
+  const found = prepared.get(folder) ?? prepareCase(folder);
+  prepared.set(folder, found);
+  return found;
+}
 
 /** @type {(value: number) => string} */
 const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 4 });
@@ -71,7 +75,8 @@ async function besidePeer(folders, settings, { keys = ['latency'], threads = 1, 
     const [ours, peer] = await alternate(trials, settings.rounds, host);
     keys.forEach((key, index) => ratios[index].push(peer[key] / ours[key]));
     speedUps.push([model.name, peer.latency / ours.latency]);
-    rows.push([model.name, ...keys.flatMap((key) => [figure(ours[key]), figure(peer[key]), times(peer[key] / ours[key])])]);
+    const cells = keys.flatMap((key) => [figure(ours[key]), figure(peer[key]), times(peer[key] / ours[key])]);
+    rows.push([model.name, ...cells]);
   }
   rows.push(['Geometric mean', ...ratios.flatMap((list) => ['', '', `**${times(geometricMean(list))}**`])]);
   return { rows, speedUps };
@@ -116,7 +121,8 @@ async function growth(settings) {
     const larger = axes.map((tenfold) => trialOf(model, 'mote', settings, { tenfold, outputs: {} }));
     const [base, ...grown] = await alternate([trialOf(model, 'mote', settings), ...larger], 1);
     for (const [index, { latency, memory }] of grown.entries()) {
-      rows.push([model.name, axes[index] ? 'pixels' : 'batch', times(latency / base.latency), times(memory / base.memory)]);
+      const what = axes[index] === 0 ? 'batch' : 'pixels';
+      rows.push([model.name, what, times(latency / base.latency), times(memory / base.memory)]);
     }
   }
   return { rows };
@@ -130,7 +136,7 @@ async function size() {
   const ours = gzipped('dist', ['index.js', 'mote-simd.wasm']);
   const peerFiles = ['ort.wasm.min.mjs', 'ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm'];
   const peer = gzipped('node_modules/onnxruntime-web/dist', peerFiles);
-  const row = ['Complete SIMD runtime, wasm and JavaScript', figure(ours / 1e3), figure(peer / 1e3), times(peer / ours)];
+  const row = ['SIMD runtime, wasm and JavaScript', figure(ours / 1e3), figure(peer / 1e3), times(peer / ours)];
   return { rows: [['Download', 'Gzipped, KB', 'Peer', 'Ratio'], row] };
 }
 

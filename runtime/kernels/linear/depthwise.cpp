@@ -17,7 +17,8 @@ struct Plan {
   Plan(const Step& step, Sweep& sweep) : kernel_rows(sweep.taps() / sweep.axes[2].kernel) {
     const bool frugal = step.settings->frugal;
     const SweepAxis& across = sweep.axes[2];
-    size_t pixels = frugal ? kDepthwisePixels : kTileFloats / sweep.channels + kDepthwisePixels;
+    const size_t floats = step.settings->threads > 1 ? kTileFloats / 4 : kTileFloats;
+    size_t pixels = frugal ? kDepthwisePixels : floats / sweep.channels + kDepthwisePixels;
     // Widened rows serve several rows of the result, if the tile has them.
     if (step.widen != nullptr && !frugal && sweep.axes[1].places > 1) pixels = max<size_t>(pixels, 8U * across.places);
     sweep.cut(pixels);
