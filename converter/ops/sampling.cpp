@@ -68,8 +68,8 @@ Value sample_points(Value images, const Values& coordinates, Filter filter, Beyo
            paired(all.weights, next.weights, operator*), paired(all.inside, next.inside, operator*)};
   }
   const auto by_point = [](Value taps) { return transpose(merge_axes(taps, 1, 3), {1, 0}); };
-  const Value sampled =
-      resample(merge_axes(images, 0, images.rank() - 1), 0, by_point((all.indices + 1) * all.inside - 1), by_point(all.weights));
+  const Value sampled = resample(merge_axes(images, 0, images.rank() - 1), 0,
+                                 by_point((all.indices + 1) * all.inside - 1), by_point(all.weights));
   return reshape(sampled, {shape_of(coordinates[0]), size_along(images, -1)});
 }
 

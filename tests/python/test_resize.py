@@ -57,7 +57,7 @@ def test_nearest_by_scales(cases, rng):
 
 @pytest.mark.parametrize("mode", ["linear", "cubic"])
 def test_interpolation(cases, rng, mode):
-    """With other seeds the oracle is now and then a pixel out, where rounding puts a coordinate just past an integer."""
+    """With other seeds the oracle is sometimes a pixel out, where rounding puts a coordinate just past an integer."""
     for _ in range(60):
         x = data(rng, [size + 3 for size in random_shape(rng)], pick(rng, np.float32, np.float32, np.float64))
         axes = sorted(int(axis) for axis in rng.permutation(x.ndim)[: pick(rng, 1, 2)])

@@ -12,13 +12,13 @@ inline uint64_t order_key(int64_t value) { return static_cast<uint64_t>(value) ^
 
 inline uint64_t order_key(double value) {
   const uint64_t magnitude = bit_cast<uint64_t>(value) & ~kKeySign;
-  if (value != value) return UINT64_MAX;
+  if (__builtin_isnan(value)) return UINT64_MAX;
   return value < 0 ? kKeySign - magnitude : kKeySign + magnitude;
 }
 
 inline uint64_t order_key(float value) {
   const uint32_t magnitude = bit_cast<uint32_t>(value) & 0x7fffffff;
-  if (value != value) return UINT64_MAX;
+  if (__builtin_isnan(value)) return UINT64_MAX;
   return value < 0 ? kKeySign - magnitude : kKeySign + magnitude;
 }
 

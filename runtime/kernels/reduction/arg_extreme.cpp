@@ -2,6 +2,7 @@
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/reduction/axis.h"
+#include "runtime/kernels/reduction/is_nan.h"
 
 namespace mote {
 namespace {
@@ -43,7 +44,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
       if (largest ? value <= best : value >= best) continue;
       best = value;
       winner = i;
-      if (value != value) break;
+      if (is_nan(value)) break;
     }
     step.out().as<int64_t>()[line] = static_cast<int64_t>(winner);
   }

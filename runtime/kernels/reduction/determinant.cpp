@@ -19,7 +19,7 @@ double eliminate(double* matrix, size_t n) {
     double* top = matrix + k * n;
     double* pivot = top;
     for (double* row = top + n; row != matrix + n * n; row += n) {
-      if (__builtin_fabs(row[k]) > __builtin_fabs(pivot[k]) || row[k] != row[k]) pivot = row;
+      if (__builtin_fabs(row[k]) > __builtin_fabs(pivot[k]) || __builtin_isnan(row[k])) pivot = row;
     }
     for (size_t column = k; pivot != top && column < n; ++column) {
       const double held = top[column];

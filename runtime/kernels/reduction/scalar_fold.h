@@ -3,6 +3,7 @@
 
 #include "format/reduction_generated.h"
 #include "runtime/core/type.h"
+#include "runtime/kernels/reduction/is_nan.h"
 
 namespace mote {
 
@@ -16,8 +17,8 @@ T fold_identity(fb::Fold fold) {
 
 template <class T>
 T fold_pair(fb::Fold fold, T a, T b) {
-  if (fold == fb::Fold::Max) return a < b || b != b ? b : a;
-  if (fold == fb::Fold::Min) return b < a || b != b ? b : a;
+  if (fold == fb::Fold::Max) return a < b || is_nan(b) ? b : a;
+  if (fold == fb::Fold::Min) return b < a || is_nan(b) ? b : a;
   if constexpr (kTypeOf<T> == Type::kInt64) {
     return static_cast<T>(fold_pair(fold, static_cast<uint64_t>(a), static_cast<uint64_t>(b)));
   } else {

@@ -19,7 +19,7 @@ struct Complex {
 Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
 Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
 Complex conjugate(Complex a) { return {a.re, -a.im}; }
-bool is_finite(Complex a) { return a.re - a.re == 0 && a.im - a.im == 0; }
+bool is_finite(Complex a) { return __builtin_isfinite(a.re) && __builtin_isfinite(a.im); }
 
 // e^(-2 pi i k / n).
 MOTE_NOINLINE Complex root_of_unity(uint64_t k, size_t n) {
@@ -134,7 +134,7 @@ bool transform_if_not_finite(Complex* data, size_t n, Term* terms) {
   }
   for (size_t k = 0; count > 0 && k < n; ++k) {
     Complex sum{};
-    for (size_t i = 0; i < count && (sum.re == sum.re || sum.im == sum.im); ++i) {
+    for (size_t i = 0; i < count && !(__builtin_isnan(sum.re) && __builtin_isnan(sum.im)); ++i) {
       sum = sum + terms[i].value * root_of_unity(terms[i].place * k, n);
     }
     data[k] = sum;

@@ -58,7 +58,7 @@ void take_pixel(bool adds, const T* __restrict pixel, T weight, size_t channels,
   }
   for (size_t c = 0; c < channels; ++c) {
     const T value = weight * pixel[c];
-    if (value > out[c] || value != value) out[c] = value;
+    if (value > out[c] || __builtin_isnan(value)) out[c] = value;
   }
 }
 
