@@ -325,7 +325,7 @@ void list_float_nodes(Graph& graph, std::vector<Report::Kept>& kept) {
   const auto list = [&](OriginId origin) {
     const std::string name = name_of(graph, origin);
     if (origin == 0 || !listed.insert(name).second) return;
-    kept.push_back({name, text_of("float: this ", graph.origins[origin].op, " has no int8 form")});
+    kept.push_back({name, text_of("float: this ", graph.origins[origin].op, " has no int8 kernel where it stands")});
   };
   graph.for_each_node([&](Node& node) {
     if (node.outputs.empty() || node.outputs[0].is_static()) return;

@@ -11,7 +11,7 @@ namespace {
 
 template <class... Pieces>
 [[noreturn]] void refuse(const Sample& sample, const Pieces&... pieces) {
-  throw Error(ErrorCode::kInvalidInput, text_of("sample ", sample.label, ": ", pieces...));
+  throw Error(ErrorCode::kInvalidInput, text_of(sample.label, ": ", pieces...));
 }
 
 Array quantized_for(const mote_port& port, const Array& reals) {

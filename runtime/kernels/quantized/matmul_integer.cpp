@@ -160,11 +160,13 @@ MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* a, 
   }
 }
 
-// Adds kDepth rows of whole strips, times `a`. It reads b along its rows, as the prefetcher likes.
+// Adds kDepth rows of whole strips, times `a`.
 MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Piece piece, size_t strips) {
   for (const U32x4* end = sums + 4 * strips; sums != end; sums += 4, piece.data += kStrip) {
     U32x4 totals[4] = {sums[0], sums[1], sums[2], sums[3]};
     Piece rows = piece;
+    // Unrolled, it would spill.
+#pragma GCC unroll 1
     for (size_t pair = 0; pair < kDepth / 2; ++pair, rows.data += 2 * rows.stride) {
       I16x8 pairs[4];
       rows.read_pair(pairs);
@@ -174,6 +176,15 @@ MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Piece piece, size_t str
     }
 #pragma GCC unroll 4
     for (size_t part = 0; part < 4; ++part) sums[part] = totals[part];
+  }
+}
+
+// Strips cross the rows of b, where every read would wait for memory. Along them, the prefetcher runs ahead.
+MOTE_NOINLINE void fetch_into_cache(Piece piece, size_t rows) {
+  constexpr size_t kCacheLine = 64;
+  const volatile uint8_t* row = piece.data;
+  for (size_t k = 0; k < min(rows, piece.rows); ++k, row += piece.stride) {
+    for (size_t column = 0; column < piece.columns; column += kCacheLine) static_cast<void>(+row[column]);
   }
 }
 
@@ -189,6 +200,7 @@ struct Block {
 };
 
 void multiply_few_rows(const Block& block) {
+  constexpr size_t kFetchedRows = 2 * kDepth;
   for (size_t row = 0; row < block.rows; ++row) {
     const I16x8* a = block.widened_rows + row;
     uint32_t* sums = block.sums + row * block.plan.block_columns;
@@ -196,6 +208,7 @@ void multiply_few_rows(const Block& block) {
     __builtin_memset(sums, 0, block.plan.block_columns * sizeof *sums);
     for (size_t k = 0; k < block.plan.depth; k += kDepth, a += kRows) {
       const Piece rows = block.piece.from(k, 0);
+      if (k % kFetchedRows == 0) fetch_into_cache(rows, kFetchedRows);
       const size_t whole = rows.rows < kDepth ? 0 : rows.columns / kStrip;
       add_rows(reinterpret_cast<U32x4*>(sums), a, rows, whole);
       for (size_t column = whole * kStrip; column < rows.columns; column += kStrip) {
@@ -211,17 +224,8 @@ void multiply_few_rows(const Block& block) {
   }
 }
 
-// Strips cross the rows of b, where every read would wait for memory. Along them, the prefetcher runs ahead.
-MOTE_NOINLINE void fetch_into_cache(Piece piece) {
-  constexpr size_t kCacheLine = 64;
-  const volatile uint8_t* row = piece.data;
-  for (size_t k = 0; k < piece.rows; ++k, row += piece.stride) {
-    for (size_t column = 0; column < piece.columns; column += kCacheLine) static_cast<void>(+row[column]);
-  }
-}
-
 void multiply_many_rows(const Block& block, I16x8* panels) {
-  fetch_into_cache(block.piece);
+  fetch_into_cache(block.piece, block.plan.depth);
   const size_t depth = block.plan.padded_depth;
   const size_t stride = block.plan.block_columns;
   for (size_t column = 0; column < block.piece.columns; column += kStrip) {
