@@ -106,6 +106,7 @@ class Compressor {
     Conversion conversion;
     std::vector<Report::Kept>& kept = conversion.report.kept;
     if (options_.weights != WeightFormat::kAsGiven || options_.calibration) {
+      list_other_constants(graph, kept);
       std::vector<Layer> chosen;
       size_t number = 0;
       for (const Layer& layer : find_layers(graph)) {

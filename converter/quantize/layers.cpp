@@ -12,6 +12,7 @@ namespace {
 
 std::optional<Layer::Kind> kind_of(const Node& node) {
   if (node.is(kConv)) return is_depthwise(node) ? Layer::Kind::kDepthwise : Layer::Kind::kProduct;
+  if (node.is(kMatMul)) return Layer::Kind::kMatrix;
   if (node.is(kGather)) return Layer::Kind::kTable;
   if (node.is(kRecurrent)) return Layer::Kind::kRecurrent;
   return {};
@@ -53,6 +54,25 @@ std::vector<Layer> find_layers(Graph& graph) {
   mark_minor_layers(layers);
   return layers;
 }
+
+void list_other_constants(Graph& graph, std::vector<Report::Kept>& kept) {
+  constexpr size_t kFewestBytes = 4096;
+  std::set<const ValueData*> listed;
+  graph.for_each_node([&](Node& node) {
+    if (kind_of(node) || node.is(kDequantize)) return;
+    for (const Value input : node.inputs) {
+      if (!input || !input.is_constant() || input.type() != Type::kFloat32 || input->bytes->size() < kFewestBytes ||
+          !listed.insert(input.operator->()).second) {
+        continue;
+      }
+      kept.push_back(
+          {name_of(graph, node.origin),
+           text_of("only weights are rounded, and this constant may be a mask or positions", naming(input))});
+    }
+  });
+}
+
+std::string naming(Value tensor) { return tensor->name.empty() ? "" : text_of(" (\"", tensor->name, "\")"); }
 
 std::string name_of(const Graph& graph, OriginId origin) {
   const Origin& source = graph.origins[origin];

@@ -7,7 +7,8 @@ namespace mote::convert {
 
 // A node with float weights of its own: what is made small, blamed for error, or kept as it is.
 struct Layer {
-  enum class Kind : uint8_t { kProduct, kDepthwise, kTable, kRecurrent };
+  // kMatrix is a constant operand of a matrix product that is no dense layer: the left one, or a batch.
+  enum class Kind : uint8_t { kProduct, kDepthwise, kTable, kRecurrent, kMatrix };
 
   Node* node;
   Kind kind;
@@ -15,7 +16,9 @@ struct Layer {
   // One of the smallest layers, which together hold a twenty-fifth of the weights at most.
   bool is_minor = false;
 
-  size_t weights_input() const { return kind == Kind::kTable ? 0 : 1; }
+  size_t weights_input() const {
+    return kind == Kind::kTable || (kind == Kind::kMatrix && node->inputs[0].is_static()) ? 0 : 1;
+  }
   Value weights() const { return node->inputs[weights_input()]; }
 };
 
@@ -24,6 +27,12 @@ std::vector<Layer> find_layers(Graph& graph);
 
 // The ONNX node's name, or failing that its operator and its position.
 std::string name_of(const Graph& graph, OriginId origin);
+
+// Adds the large float32 constants that are not the weights or bias of a layer.
+void list_other_constants(Graph& graph, std::vector<Report::Kept>& kept);
+
+// For the end of a message: ` ("NAME")`, if the constant came from an initializer.
+std::string naming(Value tensor);
 
 // What a node of one output computes, from other inputs.
 Value with_inputs(const Node& node, Values inputs);

@@ -16,14 +16,19 @@ namespace {
 constexpr int64_t kFewestWeights = 257;
 // With shorter columns, int4 saves little over int8, and costs much more accuracy.
 constexpr int64_t kLeastInt4Depth = 32;
+constexpr float kLeastNormalHalf = 0x1p-14F;
 
 bool is_integer_format(WeightFormat format) { return format == WeightFormat::kInt8 || format == WeightFormat::kInt4; }
 
 bool same_bytes(Value a, Value b) { return *a.array().bytes == *b.array().bytes; }
 
+float largest_magnitude(std::span<const float> values) {
+  return std::abs(std::ranges::max(values, {}, [](float value) { return std::abs(value); }));
+}
+
 // Cosines and sines of position: they reach 1 and go no further, and position 0 has only zeros and ones.
 bool is_sinusoidal(std::span<const float> table, size_t row_length) {
-  const float largest = std::abs(std::ranges::max(table, {}, [](float value) { return std::abs(value); }));
+  const float largest = largest_magnitude(table);
   return largest > 0.999F && largest <= 1 &&
          std::ranges::all_of(table.first(row_length), [](float value) { return value == 0 || value == 1; });
 }
@@ -44,6 +49,10 @@ std::pair<WeightFormat, const char*> format_for(const Layer& layer, WeightFormat
   if (layer.kind == Layer::Kind::kDepthwise) return {WeightFormat::kFloat16, "float16: depthwise weights are few"};
   if (layer.kind == Layer::Kind::kRecurrent)
     return {WeightFormat::kFloat16, "float16: recurrent weights compound their error"};
+  if (layer.kind == Layer::Kind::kMatrix) {
+    return {WeightFormat::kInt8,
+            asked == WeightFormat::kInt4 ? "int8: only a dense layer's matrix has an int4 form" : nullptr};
+  }
   const Value weights = layer.weights();
   const Dim depth = dim_product(weights.dims()) / weights.dim(layer.kind == Layer::Kind::kTable ? 0 : -1);
   if (asked == WeightFormat::kInt4 && depth < kLeastInt4Depth) {
@@ -96,6 +105,9 @@ class Shrinker {
     if (!is_integer_format(format)) {
       const Value halves = cast(weights, half);
       if (overflows(weights, halves)) return keep(layer, text_of("a weight is too large for ", half));
+      if (half == Type::kFloat16 && largest_magnitude(array.view<float>()) < kLeastNormalHalf) {
+        return keep(layer, "the weights are too small for float16");
+      }
       if (note != nullptr) keep(layer, note);
       return with_halves(layer, halves);
     }
@@ -115,7 +127,7 @@ class Shrinker {
 
  private:
   Values keep(const Layer& layer, const std::string& reason) {
-    kept_.push_back({layer.name, reason});
+    kept_.push_back({layer.name, reason + naming(layer.weights())});
     return {};
   }
 

@@ -117,6 +117,23 @@ def test_masks_and_positions_stay_exact(tmp_path, weights):
         np.testing.assert_array_equal(converted.run(x), table)
 
 
+def test_weights_that_float16_would_flush_stay(tmp_path, rng):
+    x, w = data(rng, [2, 40]), data(rng, [40, 40]) * np.float32(1e-9)
+    model = layer("MatMul", x, w)
+    converted = Converted(tmp_path, model, "--weights", "f16")
+    assert 'too small for float16 ("w")' in converted.report and error_on(converted, model, x) < 1e-5
+
+
+@pytest.mark.parametrize("weights", ["f16", "int4"])
+def test_a_left_operand_is_small_and_an_addend_is_listed(tmp_path, rng, weights):
+    operands = {"x": Input(data(rng, [100, 9])), "w": Const(data(rng, [2, 128, 100])), "at": Const(data(rng, [128, 9]))}
+    nodes = [make_node("MatMul", ["w", "x"], ["product"]), make_node("Add", ["product", "at"], ["y"], "place")]
+    model, feeds = make_model(nodes, operands, ["y"])
+    converted = Converted(tmp_path, model, "--weights", weights)
+    assert converted.size() < 0.6 * operands["w"].array.nbytes and error_on(converted, model, feeds["x"]) < 0.01
+    assert re.search(r'place .*positions \("at"\)', converted.report)
+
+
 def test_recurrent_and_depthwise_weights_become_float16(tmp_path, rng):
     operands = {"x": Input(data(rng, [1, 32, 5, 5])), "d": Const(data(rng, [32, 1, 3, 3]))}
     operands |= {"w": Const(data(rng, [1, 128, 3]) / 9), "r": Const(data(rng, [1, 128, 32]) / 9), "axes": Const(np.array([0]))}
