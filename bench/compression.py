@@ -155,7 +155,9 @@ class Bench:
         yield f"demo int8: {small:.2f}% in {models[1].stat().st_size:,} bytes", plain - small <= MOST_LOSS
         for per_channel in False, True:
             path = self.folder / "peer.onnx"
-            quantize_static(DEMO / "model.onnx", path, DemoSamples(), per_channel=per_channel, weight_type=QuantType.QInt8)
+            quantize_static(
+                DEMO / "model.onnx", path, DemoSamples(), per_channel=per_channel, weight_type=QuantType.QInt8
+            )
             session = onnxruntime.InferenceSession(path)
             peer = accuracy([session.run(None, {"image": image[None]})[0].argmax() for image in images])
             yield f"demo by onnxruntime's quantize_static, {per_channel=}: {peer:.2f}%", peer - small <= MOST_BEHIND

@@ -136,7 +136,11 @@ def test_a_left_operand_is_small_and_an_addend_is_listed(tmp_path, rng, weights)
 
 def test_recurrent_and_depthwise_weights_become_float16(tmp_path, rng):
     operands = {"x": Input(data(rng, [1, 32, 5, 5])), "d": Const(data(rng, [32, 1, 3, 3]))}
-    operands |= {"w": Const(data(rng, [1, 128, 3]) / 9), "r": Const(data(rng, [1, 128, 32]) / 9), "axes": Const(np.array([0]))}
+    operands |= {
+        "w": Const(data(rng, [1, 128, 3]) / 9),
+        "r": Const(data(rng, [1, 128, 32]) / 9),
+        "axes": Const(np.array([0])),
+    }
     nodes = [
         make_node("Conv", ["x", "d"], ["image"], "depthwise", group=32),
         make_node("Squeeze", ["image", "axes"], ["steps"]),
@@ -191,7 +195,9 @@ def test_int8_ports(tmp_path, rng):
     (x,), (y,) = (converted.inspect()[side] for side in ("inputs", "outputs"))
     stored = converted.run(np.clip(np.rint(samples[0] / x["scale"]) + x["zero_point"], -128, 127).astype(np.int8))
     assert stored.dtype == np.int8 and b"quantize" not in converted.path.read_bytes()
-    assert relative_error((stored.astype(int) - y["zero_point"]) * y["scale"], runtime(model, {"x": samples[0]})[0]) < 0.02
+    assert (
+        relative_error((stored.astype(int) - y["zero_point"]) * y["scale"], runtime(model, {"x": samples[0]})[0]) < 0.02
+    )
 
 
 def test_operators_with_no_int8_form_are_listed(tmp_path, rng):
@@ -246,7 +252,12 @@ def test_max_error_keeps_the_worst_layer_in_float(tmp_path, rng, flags):
 
 @pytest.mark.parametrize(
     "spoil",
-    [lambda x: x[..., :5], lambda x: x.astype(np.int32), lambda x: x * np.float32("nan"), lambda x: x + np.float32("inf")],
+    [
+        lambda x: x[..., :5],
+        lambda x: x.astype(np.int32),
+        lambda x: x * np.float32("nan"),
+        lambda x: x + np.float32("inf"),
+    ],
 )
 def test_a_bad_sample_is_refused_by_name(tmp_path, rng, spoil):
     samples = images(rng, 3)
@@ -264,5 +275,7 @@ def test_options_that_need_samples_are_refused_without_them(tmp_path, rng, flags
 def test_calibration_is_reproducible(tmp_path):
     demo = ROOT / "examples" / "model"
     model = onnx.load(demo / "model.onnx")
-    first, second = (Converted(tmp_path, model, "--calibrate", demo / "calibration").path.read_bytes() for _ in range(2))
+    first, second = (
+        Converted(tmp_path, model, "--calibrate", demo / "calibration").path.read_bytes() for _ in range(2)
+    )
     assert first == second

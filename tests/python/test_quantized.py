@@ -53,7 +53,9 @@ def test_quantize_saturates_infinities_and_gives_nan_the_zero_point(cases, dtype
     low, high = RANGES.get(np.dtype(dtype)) or (np.iinfo(dtype).min, np.iinfo(dtype).max)
     x = Input(np.array([np.inf, -np.inf, np.nan], np.float32))
     operands = [x, Const(np.ones(layout, np.float32)), Const(np.full(layout, 3).astype(dtype))]
-    cases.node("QuantizeLinear", operands, {"axis": 0}, oracle=given(np.array([high, low, 3]).astype(dtype)), exact=True)
+    cases.node(
+        "QuantizeLinear", operands, {"axis": 0}, oracle=given(np.array([high, low, 3]).astype(dtype)), exact=True
+    )
 
 
 def test_scales_of_the_wrong_shape_are_refused(cases, rng):
@@ -110,7 +112,11 @@ def test_qlinear_conv(cases, rng):
     for _ in range(30):
         image, kernel, attributes = some_convolution(rng)
         dtype, layout = pick(rng, *BYTES), pick(rng, (), kernel[:1])
-        weights = [Const(levels(rng, kernel, np.int8) // 2), Const(scales(rng, layout)), Const(np.zeros(layout, np.int8))]
+        weights = [
+            Const(levels(rng, kernel, np.int8) // 2),
+            Const(scales(rng, layout)),
+            Const(np.zeros(layout, np.int8)),
+        ]
         bias = pick(rng, Const(rng.integers(-9999, 9999, kernel[0]).astype(np.int32)), None)
         operands = [*stored(rng, image, dtype), *weights, *encoding(rng, dtype, 1), bias]
         cases.node("QLinearConv", operands, attributes, atol=1)
@@ -120,11 +126,16 @@ def test_qlinear_matmul_and_qgemm(cases, rng):
     for _ in range(15):
         m, k, n = (int(size) for size in rng.integers(1, 40, 3))
         dtype, layout = pick(rng, *BYTES), pick(rng, (), [n])
-        b, b_encoding = levels(rng, [k, n], np.int8) // 2, [Const(scales(rng, layout)), Const(np.zeros(layout, np.int8))]
+        b, b_encoding = (
+            levels(rng, [k, n], np.int8) // 2,
+            [Const(scales(rng, layout)), Const(np.zeros(layout, np.int8))],
+        )
         output = encoding(rng, dtype, 0.5)
         cases.node("QLinearMatMul", [*stored(rng, [2, m, k], dtype), b, *b_encoding, *output], atol=1)
         flip_a, flip_b = (int(flip) for flip in rng.integers(0, 2, 2))
-        bias = pick(rng, None, *(rng.integers(-999, 999, shape).astype(np.int32) for shape in ([n], [m, n], [1], [m, 1])))
+        bias = pick(
+            rng, None, *(rng.integers(-999, 999, shape).astype(np.int32) for shape in ([n], [m, n], [1], [m, 1]))
+        )
         a = stored(rng, [k, m] if flip_a else [m, k], dtype)
         operands = [*a, b.T.copy() if flip_b else b, *b_encoding, bias]
         attributes = {"transA": flip_a, "transB": flip_b, "alpha": pick(rng, 1.0, 0.5)}
@@ -151,7 +162,11 @@ def test_qlinear_family(cases, rng, dtype):
         window = {"kernel_shape": [3, 2], "pads": [1, 0, 1, 1], "strides": [2, 1], "count_include_pad": last}
         add("AveragePool", [*x(2, 5, 6, 4), *encoding(rng, dtype)], {**window, "channels_last": last})
         probabilities = [Const(np.float32(1 / 256)), Const(np.array(np.iinfo(dtype).min, dtype))]
-        add("Softmax", [Input(levels(rng, [2, 3, 4], dtype)), *encoding(rng, dtype), *probabilities], {"axis": 1, "opset": 12 + last})
+        add(
+            "Softmax",
+            [Input(levels(rng, [2, 3, 4], dtype)), *encoding(rng, dtype), *probabilities],
+            {"axis": 1, "opset": 12 + last},
+        )
 
 
 def test_qlinear_reduce_mean(cases):
@@ -180,8 +195,16 @@ def test_matmul_n_bits(cases, rng, bits):
         zero_points = [None, form(levels(rng, [n, -(-blocks * bits // 8)], np.uint8))]
         zero_points += [form(data(rng, [n, blocks]))] * (bits == 4)
         weights = [form(levels(rng, [n, blocks, block * bits // 8], np.uint8)), form(scales(rng, [n, blocks]))]
-        operands = [data(rng, [2, m, k]), *weights, pick(rng, *zero_points), None, pick(rng, Const(data(rng, [n])), None)]
-        cases.node("com.microsoft.MatMulNBits", operands, {"K": k, "N": n, "bits": bits, "block_size": block}, atol=1e-3)
+        operands = [
+            data(rng, [2, m, k]),
+            *weights,
+            pick(rng, *zero_points),
+            None,
+            pick(rng, Const(data(rng, [n])), None),
+        ]
+        cases.node(
+            "com.microsoft.MatMulNBits", operands, {"K": k, "N": n, "bits": bits, "block_size": block}, atol=1e-3
+        )
 
 
 @pytest.mark.parametrize("normal", [0, 1])
@@ -201,6 +224,11 @@ def test_gather_block_quantized(cases, rng, dtype, bits):
         layout = [20, -(-width // 16)] if along == 1 else [2, width]
         zero_points = pick(rng, Const(levels(rng, [layout[0], -(-layout[1] // per_byte)], dtype)), None)
         indices = Input(rng.integers(-16, 16, pick(rng, [5], [2, 3])), [0])
-        operands = [Const(levels(rng, [20, width // per_byte], dtype)), indices, Const(scales(rng, layout)), zero_points]
+        operands = [
+            Const(levels(rng, [20, width // per_byte], dtype)),
+            indices,
+            Const(scales(rng, layout)),
+            zero_points,
+        ]
         attributes = {"bits": bits, "block_size": 16, "gather_axis": axis, "quantize_axis": along}
         cases.node("com.microsoft.GatherBlockQuantized", operands, attributes)
