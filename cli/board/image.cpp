@@ -9,9 +9,12 @@
 namespace mote::cli {
 namespace {
 
-// No kernel recurses on a model's say-so, and every run checks that some of this was left.
-constexpr uint64_t kFixedPlanStackBytes = 2048;
-constexpr uint64_t kCompleteStackBytes = 4096;
+// Ample for the deepest kernels of each kind. Every run checks that some was left.
+uint64_t stack_bytes_for(const FixedPlan* plan) {
+  if (plan == nullptr) return 6144;
+  const auto is_integer = [](const plan::TensorEntry& tensor) { return !convert::is_float(tensor.type); };
+  return std::all_of(plan->tensors.begin(), plan->tensors.end(), is_integer) ? 2048 : 4096;
+}
 
 [[noreturn]] void refuse(const Board& board, const char* memory, const std::string& needed, uint64_t available,
                          const std::vector<FixedPlan::Occupant>& occupants) {
@@ -42,6 +45,7 @@ Image::Image(Board board, convert::Session& session)
   const FixedPlan& contents = plan != nullptr ? *plan : none;
   if (plan == nullptr) obstacle_ = std::get<std::string>(planned);
   arena_bytes_ = contents.arena_bytes;
+  stack_bytes_ = stack_bytes_for(plan);
 
   // What is far too large is not worth compiling, just to learn the exact figure.
   const uint64_t weights = plan != nullptr ? plan->data.size() : session.file().size();
@@ -68,8 +72,6 @@ Image::Image(Board board, convert::Session& session)
   }
   if (ram_bytes() > board_.ram.bytes) refuse(board_, "RAM", text_of(ram_bytes()), board_.ram.bytes, contents.variables);
 }
-
-uint64_t Image::stack_bytes() const { return obstacle_ ? kCompleteStackBytes : kFixedPlanStackBytes; }
 
 Image::Sizes Image::link(std::vector<Object> objects, const std::string& elf) {
   const Processor& processor = board_.processor;

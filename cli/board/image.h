@@ -22,7 +22,7 @@ class Image {
   const std::optional<std::string>& obstacle() const { return obstacle_; }
   uint64_t flash_bytes() const { return sizes_.flash; }
   uint64_t model_bytes() const { return sizes_.model; }
-  uint64_t stack_bytes() const;
+  uint64_t stack_bytes() const { return stack_bytes_; }
   // Variables, apart from the stack and the arena.
   uint64_t static_bytes() const { return sizes_.statics; }
   // Zero with the complete runtime, which takes all that is left.
@@ -49,6 +49,7 @@ class Image {
   std::optional<Compiler> compiler_;
   Sizes sizes_;
   uint64_t arena_bytes_ = 0;
+  uint64_t stack_bytes_ = 0;
 };
 
 }  // namespace mote::cli

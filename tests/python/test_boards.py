@@ -152,6 +152,25 @@ def test_missing_compiler_is_named(network, tmp_path, monkeypatch):
     assert "arm-none-eabi-g++ is needed" in message and "apt install gcc-arm-none-eabi" in message
 
 
+def test_missing_emulator_is_named(network, tmp_path):
+    require_board(M4)
+    folder = shutil.copytree(ROOT / "embedded" / "boards" / M4, tmp_path / "board")
+    (folder / "board.json").write_text((folder / "board.json").read_text().replace("qemu-system-arm", "qemu-system-absent"))
+    message = refusal("bench", network / "model.onnx", "--board", folder)
+    assert "qemu-system-absent is needed" in message and "apt install" in message
+
+
+def test_stack_overflow_is_reported(network, tmp_path):
+    require_board(M4)
+    folder = shutil.copytree(ROOT / "embedded" / "boards" / M4, tmp_path / "board")
+    description = json.loads((folder / "board.json").read_text())
+    # With RAM below the stack, the processor itself notices nothing.
+    (folder / "board.json").write_text(json.dumps({**description, "ram": {"origin": "0x20100000", "bytes": 20000}}))
+    script = (ROOT / "embedded" / "firmware" / "link.ld").read_text()
+    (folder / "link.ld").write_text(script.replace("+ mote_stack_bytes", "+ 512"))
+    assert "stack ran out" in refusal("bench", network / "model.onnx", "--board", folder)
+
+
 @contextlib.contextmanager
 def pseudo_terminal():
     controller, device = os.openpty()
