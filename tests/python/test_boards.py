@@ -155,7 +155,9 @@ def test_missing_compiler_is_named(network, tmp_path, monkeypatch):
 def test_missing_emulator_is_named(network, tmp_path):
     require_board(M4)
     folder = shutil.copytree(ROOT / "embedded" / "boards" / M4, tmp_path / "board")
-    (folder / "board.json").write_text((folder / "board.json").read_text().replace("qemu-system-arm", "qemu-system-absent"))
+    (folder / "board.json").write_text(
+        (folder / "board.json").read_text().replace("qemu-system-arm", "qemu-system-absent")
+    )
     message = refusal("bench", network / "model.onnx", "--board", folder)
     assert "qemu-system-absent is needed" in message and "apt install" in message
 
