@@ -43,6 +43,11 @@ target_include_directories(mote_onnx_proto PUBLIC "${protobuf}" "${proto_root}")
 target_compile_options(mote_onnx_proto PRIVATE ${MOTE_TOOL_OPTIMIZATION} ${MOTE_EXCEPTIONS} -w -ffunction-sections
                        INTERFACE --system-header-prefix=google/protobuf/ --system-header-prefix=onnx/)
 
+if(MOTE_FUZZERS)
+  # Given a packed field shorter than one element, protobuf copies no bytes to a null pointer before it gives up.
+  target_compile_options(mote_onnx_proto PRIVATE -fno-sanitize=nonnull-attribute)
+endif()
+
 # An object library, since operators register themselves from static initialisers that nothing else refers to.
 # Whoever links it also links a runtime, which folds its constants.
 file(GLOB_RECURSE converter_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/converter/*.cpp")
