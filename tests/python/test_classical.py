@@ -232,3 +232,15 @@ def test_zip_map(cases, rng):
     maps = [map_message(entries) for entries in runtime(model, feeds)[0]]
     expected = helper.make_sequence("y", onnx.SequenceProto.MAP, maps)
     (cases.folder / "case_0/test_data_set_0/output_0.pb").write_bytes(expected.SerializeToString())
+
+
+def test_no_rows(cases, rng):
+    x = np.zeros([0, 3], np.float32)
+    labels, scores = np.zeros([0], np.int64), np.zeros([0, 2], np.float32)
+    trees = random_forest(rng, "class", lambda: enumerate(reals(rng, 2))) | {"classlabels_int64s": [0, 1]}
+    linear = {"classlabels_ints": [0, 1], "coefficients": reals(rng, 6), "post_transform": "SOFTMAX"}
+    machine = {"classlabels_ints": [0, 1], "vectors_per_class": [1, 1], "support_vectors": reals(rng, 6)}
+    machine |= {"coefficients": [1.0, -1.0], "rho": [0.0], "prob_a": [1.0], "prob_b": [0.0]}
+    for op, attributes in [("TreeEnsembleClassifier", trees), ("LinearClassifier", linear), ("SVMClassifier", machine)]:
+        for form in (Input(x), Input(x, [0])):
+            cases.node(ML + op, [form], attributes, outputs=2, oracle=given(labels, scores))
