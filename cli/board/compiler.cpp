@@ -169,7 +169,8 @@ std::map<std::string, std::string> Compiler::files_read_by(const std::string& so
 }
 
 std::string Compiler::cache_stem(const std::string& source) {
-  std::string key = version_ + optimization_for(source);
+  // The number stands for what build() does to an object.
+  std::string key = "2 " + version_ + optimization_for(source);
   for (const std::string& flag : flags()) key += " " + flag;
   for (const auto& [name, path] : files_read_by(source)) key += text_of(" ", files_.at(path)->hash);
   return join_path(cache_folder(), text_of(processor_.name, "/", name_of_file(source), ".", hash_of(key)));
@@ -181,6 +182,11 @@ std::string Compiler::build(const std::string& source, const std::string& path, 
   for (const std::string& folder : include_folders_) command.push_back("-I" + folder);
   command.insert(command.end(), {"-iquote", folder_of(path), optimization_for(source), "-c", path, "-o", object});
   run_tool(command);
+  // See runtime/math/arm_addition.cpp. The Cortex-M0's libgcc has other routines, which are right.
+  if (!processor_.is_riscv && !processor_.name.starts_with("cortex-m0")) {
+    run_tool({processor_.tool("objcopy"), "--redefine-sym", "__aeabi_dadd=mote_add_doubles", "--redefine-sym",
+              "__aeabi_dsub=mote_subtract_doubles", object});
+  }
   return run_tool({processor_.tool("nm"), "--extern-only", "--demangle", object});
 }
 

@@ -1,8 +1,7 @@
 // usage: run_deterministic.mjs scalar|simd|threads|BROWSER_PATH FOLDER
 // Runs FOLDER/model.mote on FOLDER/inputs.json with the built package, and prints the outputs. Data is in base64.
 import { readFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 const [engine, folder] = process.argv.slice(2);
@@ -26,20 +25,16 @@ async function run({ entry, source, options, inputs }) {
 
 async function runInBrowser(executablePath) {
   const { chromium } = await import('playwright-core');
-  const server = createServer(async ({ url }, response) => {
-    const name = basename(url);
-    response.setHeader('content-type', { js: 'text/javascript', wasm: 'application/wasm' }[name.split('.')[1]] ?? 'text/html');
-    response.end(await readFile(join(name === 'model.mote' ? folder : dist, name)).catch(() => ''));
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const browser = await chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
+  const { serveFiles } = await import('../../web/playground/server.mjs');
+  const { origin, close } = await serveFiles({ '/index.html': '<!doctype html>', '/dist/': dist, '/case/': folder });
+  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-background-networking'] });
   try {
     const page = await browser.newPage();
-    await page.goto(`http://127.0.0.1:${server.address().port}/`);
-    return await page.evaluate(run, { entry: '/index.js', source: '/model.mote', options: {}, inputs });
+    await page.goto(`${origin}/index.html`);
+    return await page.evaluate(run, { entry: '/dist/index.js', source: '/case/model.mote', options: {}, inputs });
   } finally {
     await browser.close();
-    server.close();
+    close();
   }
 }
 

@@ -36,11 +36,15 @@ def write_functions(folder):
     model = Model()
     for index, dtype in enumerate([np.float16, np.float32, np.float64]):
         values = sweep(dtype)
-        values = np.concatenate([values[:20], values[:: len(values) // 300]])
+        # Taking the last few from 1 tries each distance that a software subtraction has to shift by.
+        small = (0.8137 * 2.0 ** -np.arange(1, 60)).astype(dtype)
+        values = np.concatenate([values[:20], values[:: len(values) // 300], small * dtype(1.1), -small])
         (folder / f"test_data_set_0/input_{index}.pb").write_bytes(numpy_helper.from_array(values).SerializeToString())
         x = model.input(values)
         results = [model.node(op, x, **attributes) for op, attributes, _ in UNARY]
-        model.output(model.node("Concat", *results, model.node("Pow", results[0], x), axis=0))
+        one = model.constant(np.ones((), dtype))
+        results += [model.node("Pow", results[0], x), model.node("Sub", one, x), model.node("Add", x, one)]
+        model.output(model.node("Concat", *results, axis=0))
     model.save(folder / "model.onnx")
 
 
