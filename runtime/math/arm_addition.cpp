@@ -17,6 +17,8 @@ extern "C" uint64_t mote_add_doubles(uint64_t a, uint64_t b) {
   return library_add(library_add(larger, leading), library_add(smaller, leading ^ (uint64_t{1} << 63)));
 }
 
-extern "C" uint64_t mote_subtract_doubles(uint64_t a, uint64_t b) { return mote_add_doubles(a, b ^ (uint64_t{1} << 63)); }
+extern "C" uint64_t mote_subtract_doubles(uint64_t a, uint64_t b) {
+  return mote_add_doubles(a, b ^ (uint64_t{1} << 63));
+}
 
 #endif

@@ -116,7 +116,11 @@ def test_webassembly(prepare, name, engine):
     ],
 )
 def test_board(prepare, name, board):
-    tools = ["arm-none-eabi-g++", "qemu-system-arm"] if "mps" in board else ["riscv64-unknown-elf-g++", "qemu-system-riscv32"]
+    tools = (
+        ["arm-none-eabi-g++", "qemu-system-arm"]
+        if "mps" in board
+        else ["riscv64-unknown-elf-g++", "qemu-system-riscv32"]
+    )
     require(all(map(shutil.which, tools)), " or ".join(tools))
     folder, _ = prepare(name)
     assert succeed("verify", folder, "--board", board, "--deterministic").endswith("1 passed, 0 failed\n")
