@@ -110,29 +110,41 @@ Weights::Weights(const Step& step, size_t depth, uint8_t*& scratch)
       expanded_(take<float>(scratch, needs_expanding(step) ? depth * kPanelWidth : 0)) {}
 
 void Weights::multiply(const Product& product, size_t group, size_t begin, size_t end, float* out) const {
-  const float* biases = step_.has(2) ? step_.in(2).as<float>() + group * columns_ : nullptr;
-  for (size_t column = begin; column < end;) {
-    const float* bias = biases != nullptr ? biases + column : nullptr;
-    float* to = out + (column - begin);
-    if (product.row_count < kTileRows && column + kRowWidth <= end && multiply_rows(product, group, column, bias, to)) {
-      column += kRowWidth;
-    } else {
-      const size_t width = min(kPanelWidth, end - column);
-      multiply_panel(product, panel(group, column, width), bias, to, width);
-      column += width;
+  const float* bias = step_.has(2) ? step_.in(2).as<float>() + group * columns_ : nullptr;
+  size_t column = begin;
+  if (product.row_count < kTileRows) {
+    // Floats come no faster than memory gives them, and four long streams prefetch better than many short ones.
+    const size_t rounds = (end - begin) / kRowWidth;
+    const bool spreads = step_.helper_count == 0;
+    bool done = true;
+    for (size_t round = 0; done && round < rounds; ++round) {
+      const size_t first = round * (spreads ? kPanelWidth : kRowWidth);
+      done = multiply_rows(product, group, begin + first, (spreads ? rounds : 1) * kPanelWidth, bias, out + first);
     }
+    if (done) column += rounds * kRowWidth;
+  }
+  for (; column < end; column += kPanelWidth) {
+    const size_t width = min(kPanelWidth, end - column);
+    multiply_panel(product, panel(group, column, width), bias != nullptr ? bias + column : nullptr,
+                   out + (column - begin), width);
   }
 }
 
-bool Weights::multiply_rows(const Product& product, size_t group, size_t column, const float* bias, float* out) const {
+bool Weights::multiply_rows(const Product& product, size_t group, size_t column, size_t spacing, const float* bias,
+                            float* out) const {
+  const auto place = [=](size_t lane) { return lane / kPanelWidth * spacing + lane % kPanelWidth; };
   for (size_t row = 0; row < product.row_count; ++row, out += product.out_stride) {
-    for (size_t j = 0; j < kRowWidth; j += kLanes) store(out + j, bias != nullptr ? load(bias + j) : splat(0));
+    float sums[kRowWidth];
+#pragma GCC unroll 1
+    for (size_t j = 0; j < kRowWidth; j += kLanes) {
+      store(sums + j, bias != nullptr ? load(bias + column + place(j)) : splat(0));
+    }
     for (size_t segment = 0; segment < product.segment_count; ++segment) {
       const float* from = product.rows[row] + product.segments[segment];
       const size_t first = segment * product.segment_length;
       if (step_.helper_count == 0) {
         const float* panels = panel(group, column, kPanelWidth) + first * kPanelWidth;
-        accumulate_float_row(from, product.segment_length, panels, depth_ * kPanelWidth, out);
+        accumulate_float_row(from, product.segment_length, panels, depth_ * spacing, sums);
         continue;
       }
       PanelRequest request{.task = PanelRequest::Task::kMultiplyRow,
@@ -140,16 +152,16 @@ bool Weights::multiply_rows(const Product& product, size_t group, size_t column,
                            .group = group,
                            .column = column,
                            .width = kRowWidth,
-                           .out = out,
+                           .out = sums,
                            .row = from,
                            .first = first,
                            .count = product.segment_length};
       step_.helper(0).help(step_, &request);
       if (!request.done) return false;
     }
-    for (size_t j = 0; j < kRowWidth; j += kLanes) {
-      store(out + j, at_most(at_least(load(out + j), splat(product.low)), splat(product.high)));
-    }
+#pragma GCC unroll 1
+    for (size_t j = 0; j < kRowWidth; j += kLanes)
+      store(out + place(j), clamp(load(sums + j), product.low, product.high));
   }
   return true;
 }

@@ -58,7 +58,9 @@ class Weights {
   const float* panel(size_t group, size_t column, size_t width) const;
 
  private:
-  bool multiply_rows(const Product& product, size_t group, size_t column, const float* bias, float* out) const;
+  // Four panels, `spacing` columns apart. False when the helper leaves it to the general kernel.
+  bool multiply_rows(const Product& product, size_t group, size_t column, size_t spacing, const float* bias,
+                     float* out) const;
 
   const Step& step_;
   size_t depth_;
