@@ -28,11 +28,17 @@ def fingerprint(entry: dict[str, str], settings: bytes) -> str:
     return hashlib.sha256(whole.replace(bytes(ROOT), b"")).hexdigest()
 
 
-def check(entry: dict[str, str], settings: bytes) -> bool:
+def with_real_compiler(entry: dict[str, str]) -> dict[str, str]:
+    """clang-tidy looks for the standard library beside the compiler, but does not follow a link to it."""
+    compiler, *flags = shlex.split(entry["command"])
+    return entry | {"command": shlex.join([str(Path(compiler).resolve().with_name("clang++")), *flags])}
+
+
+def check(entry: dict[str, str], database: Path, settings: bytes) -> bool:
     stamp = PASSED / fingerprint(entry, settings)
     if stamp.exists():
         return True
-    command = ["clang-tidy", "--quiet", "-p", sys.argv[1], entry["file"]]
+    command = ["clang-tidy", "--quiet", "-p", str(database), entry["file"]]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode == 0:
         stamp.touch()
@@ -43,14 +49,17 @@ def check(entry: dict[str, str], settings: bytes) -> bool:
 
 def main() -> int:
     wanted = {str(Path(name).resolve()) for name in sys.argv[3:]}
-    database = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    entries = {entry["file"]: entry for entry in database if entry["file"] in wanted}
+    compiled = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
+    entries = {entry["file"]: with_real_compiler(entry) for entry in compiled if entry["file"] in wanted}
+    database = Path(sys.argv[1]) / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(json.dumps(list(entries.values())))
     settings = (ROOT / ".clang-tidy").read_bytes() + subprocess.check_output(["clang-tidy", "--version"]).split(
         b"Host"
     )[0]
     PASSED.mkdir(exist_ok=True)
     with ThreadPoolExecutor(int(sys.argv[2])) as pool:
-        passed = list(pool.map(lambda entry: check(entry, settings), entries.values()))
+        passed = list(pool.map(lambda entry: check(entry, database, settings), entries.values()))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files passed")
     return 0 if all(passed) else 1
 

@@ -57,7 +57,7 @@ class ConvRelu(Dense):
 
     def forward(self, x: Floats) -> Floats:
         self.padded = np.pad(x, [(0, 0), (self.pad, self.pad), (self.pad, self.pad), (0, 0)])
-        windows = sliding_window_view(self.padded, (self.size, self.size), (1, 2))  # type: ignore[call-overload]
+        windows = sliding_window_view(self.padded, (self.size, self.size), (1, 2))
         patches = windows[:, ::STRIDE, ::STRIDE].transpose(0, 1, 2, 4, 5, 3)
         self.output: Floats = np.maximum(super().forward(patches), 0)
         return self.output.reshape(*patches.shape[:3], -1)
