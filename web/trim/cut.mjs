@@ -37,10 +37,12 @@ function clearData(segments, { slotTable, slots }, kept) {
   const whole = Buffer.concat(segments);
   const trimmed = Buffer.alloc(whole.length);
   for (const [offset, size] of kept.flatMap(({ data }) => data)) whole.copy(trimmed, offset, offset, offset + size);
-  let next = slotTable;
+  // The compiler may have built some of the list into the search, so kept slots stay in their places. The rest repeat the
+  // first, which is either kept or has lost its name.
   slots.forEach((slot, index) => {
-    const pointer = slotTable + index * POINTER_BYTES;
-    if (kept.includes(slot)) next += whole.copy(trimmed, next, pointer, pointer + POINTER_BYTES);
+    const place = slotTable + index * POINTER_BYTES;
+    const pointer = kept.includes(slot) ? place : slotTable;
+    whole.copy(trimmed, place, pointer, pointer + POINTER_BYTES);
   });
   let offset = 0;
   for (const segment of segments) segment.set(trimmed.subarray(offset, (offset += segment.length)));
