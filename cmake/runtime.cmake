@@ -31,6 +31,17 @@ function(mote_add_runtime_flavour flavour)
 endfunction()
 
 if(EMSCRIPTEN)
+  # Every page downloads the runtime, so only the arithmetic is built for speed. The kernels named here spend their time
+  # in loops that are vectorised by hand, which the compiler would only make longer.
+  set(rolled -fno-vectorize -fno-unroll-loops)
+  foreach(source IN LISTS MOTE_RUNTIME_SOURCES)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}/runtime" OUTPUT_VARIABLE name)
+    if(name MATCHES "^(core/|trace/|kernels/(require|movement/shape))")
+      set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "-Oz;${rolled}")
+    elseif(name MATCHES "^kernels/(text/|movement/|elementwise/chain|linear/(conv|pool|product|sweep)[.])")
+      set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "-Os;${rolled}")
+    endif()
+  endforeach()
   mote_add_runtime_flavour(simd)
   add_library(mote::runtime ALIAS mote_runtime_simd)
 else()

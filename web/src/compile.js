@@ -25,27 +25,25 @@ export async function compile(/** @type {any} */ source) {
 /** @type {Map<string, Promise<WebAssembly.Module>>} */
 const compiled = new Map();
 
-/**
- * Compiles one of the package's files. Where a bundler has left the file behind, `spare` gives a copy that came along
- * as JavaScript, in base64 and gzipped.
- * @type {(name: string, locate: () => URL, spare?: () => Promise<{ default: string }>) => Promise<WebAssembly.Module>}
- */
+/** Compiles one of the package's files, or else `spare`, where a bundler has left the file behind.
+ * @type {(name: string, locate: () => URL, spare?: () => Promise<WebAssembly.Module>) => Promise<WebAssembly.Module>} */
 export function compileOwn(name, locate, spare) {
-  const attempt = async () => {
-    try {
-      return await compile(locate());
-    } catch (error) {
-      try {
-        if (!spare) throw error;
-        const gzipped = Uint8Array.from(atob((await spare()).default), (character) => character.charCodeAt(0));
-        return await compile(new Response(new Blob([gzipped]).stream().pipeThrough(new DecompressionStream('gzip'))));
-      } catch {
+  const attempt = async () => compile(locate());
+  const module =
+    compiled.get(name) ??
+    attempt()
+      .catch((error) => (spare ? spare().catch(() => Promise.reject(error)) : Promise.reject(error)))
+      .catch((error) => {
         compiled.delete(name);
         throw moteError('NO_RUNTIME', `cannot load mote-${name}.wasm: ${messageOf(error)}`, error);
-      }
-    }
-  };
-  const module = compiled.get(name) ?? Promise.resolve().then(attempt);
+      });
   compiled.set(name, module);
   return module;
+}
+
+/** Compiles a copy that came along as JavaScript, gzipped and in base64.
+ * @param {{ default: string }} spare */
+export function compileSpare(spare) {
+  const gzipped = Uint8Array.from(atob(spare.default), (character) => character.charCodeAt(0));
+  return compile(new Response(new Blob([gzipped]).stream().pipeThrough(new DecompressionStream('gzip'))));
 }

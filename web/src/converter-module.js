@@ -1,8 +1,8 @@
-import { compileOwn } from './compile.js';
+import { compileOwn, compileSpare } from './compile.js';
 
 export const converterModule = () =>
   compileOwn(
     'converter',
     () => new URL('./mote-converter.wasm', import.meta.url),
-    () => import('./spare-converter.js'),
+    () => import('./spare-converter.js').then(compileSpare),
   );

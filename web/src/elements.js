@@ -46,11 +46,9 @@ export const countOf = (dims) => dims.reduce((count, size) => count * size, 1);
  * @type {(element: Element, count: number) => number} */
 export const storedLength = ({ packedBits }, count) => (packedBits ? Math.ceil((count * packedBits) / 8) : count);
 
-/** Gives each element of a packed type a byte, and makes every true bool 1.
+/** Gives each element of a packed type a byte.
  * @type {(element: Element, data: Elements, count: number) => Elements} */
-export function toRuntimeForm({ name, packedBits }, data, count) {
-  if (name === 'bool') return data.map(Boolean);
-  if (!packedBits) return data;
+export function unpack({ name, packedBits }, data, count) {
   const spareBits = 32 - packedBits;
   return new Uint8Array(count).map((_, index) => {
     const bit = index * packedBits;

@@ -1,6 +1,6 @@
 // Chooses the one build of the runtime that suits the host.
 /** @import { LoadOptions } from '../types/index.js' */
-import { compile, compileOwn } from './compile.js';
+import { compile, compileOwn, compileSpare } from './compile.js';
 import { suitableFlavours } from './detect.js';
 
 /** Written out in full, since that is how bundlers find the files.
@@ -17,5 +17,5 @@ const LOCATIONS = {
 export function runtimeFor(options) {
   if (options.wasm) return compile(options.wasm);
   const [name] = suitableFlavours(options);
-  return compileOwn(name, LOCATIONS[name], name === 'scalar' ? undefined : () => import('./spare-simd.js'));
+  return compileOwn(name, LOCATIONS[name], name === 'scalar' ? undefined : () => import('./spare-simd.js').then(compileSpare));
 }

@@ -6,3 +6,6 @@ declare module 'text:*' {
 
 /** `mote trim` replaces this name with where its wasm files are, by flavour. */
 declare const TRIMMED_FLAVOURS: Record<string, () => URL>;
+
+/** True in the smaller module that `mote trim` may write: for one flavour, one thread, and plain tensors. */
+declare const IS_LEAN: boolean;

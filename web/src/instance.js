@@ -17,7 +17,6 @@ const INTERFACE_VERSION = 1;
 const RELAXED_FLAG = 1;
 const PAGE = 65536;
 const MAX_PAGES = 65535;
-const STACK_BYTES = 4 * PAGE;
 
 // After the stack and the static data come a few structures for arguments, then the model file, then the arena.
 const RESERVED = 8 * PAGE;
@@ -39,7 +38,6 @@ const KINDS = ['tensor', 'sequence', 'optional', 'map'];
 const roundUp = (size, unit) => Math.ceil(size / unit) * unit;
 
 export class Instance {
-  #memory;
   #bytes = new Uint8Array();
   #words = new Uint32Array();
   #top = FILE;
@@ -53,7 +51,7 @@ export class Instance {
    * @param {number} fileBytes
    */
   static async create(module, fileBytes) {
-    const shared = WebAssembly.Module.exports(module).some(({ name }) => name === 'mote_pool_work');
+    const shared = !IS_LEAN && WebAssembly.Module.exports(module).some(({ name }) => name === 'mote_pool_work');
     const initial = Math.ceil((FILE + fileBytes + FIRST_ARENA_BYTES) / PAGE) + 1;
     let memory;
     // A shared memory reserves its maximum at once, which is more than a phone may grant.
@@ -78,9 +76,9 @@ export class Instance {
    * @param {Exports} exports
    */
   constructor(memory, exports) {
-    this.#memory = memory;
+    this.memory = memory;
     this.exports = exports;
-    this.#take(0);
+    this.take(0);
   }
 
   /** Changes whenever the memory grows. */
@@ -88,14 +86,15 @@ export class Instance {
     return this.#bytes.buffer;
   }
 
-  /** @param {number} size */
-  #take(size) {
+  /** Sets memory aside for good, and gives its address.
+   * @param {number} size */
+  take(size) {
     const address = this.#top;
     const top = address + roundUp(size, 64);
     if (top > this.#bytes.length) {
-      const missing = top - this.#memory.buffer.byteLength;
+      const missing = top - this.memory.buffer.byteLength;
       try {
-        if (missing > 0) this.#memory.grow(Math.ceil(missing / PAGE));
+        if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE));
       } catch (error) {
         throw moteError(
           'LIMIT_EXCEEDED',
@@ -103,8 +102,8 @@ export class Instance {
           error,
         );
       }
-      this.#bytes = new Uint8Array(this.#memory.buffer);
-      this.#words = new Uint32Array(this.#memory.buffer);
+      this.#bytes = new Uint8Array(this.memory.buffer);
+      this.#words = new Uint32Array(this.memory.buffer);
     }
     this.#top = top;
     return address;
@@ -118,7 +117,7 @@ export class Instance {
       throw moteError('LIMIT_EXCEEDED', `the model needs ${total} bytes or more, but maxMemory is ${this.#maxMemory}`);
     }
     const size = Math.min(roundUp(needed, PAGE), this.#allowance);
-    const address = this.#take(size);
+    const address = this.take(size);
     this.#allowance -= size;
     return [address, size];
   }
@@ -132,20 +131,6 @@ export class Instance {
     return true;
   }
 
-  /** What each of `count` helper threads needs to join in; none if this runtime has no threads.
-   * @param {number} count */
-  helperSeats(count) {
-    return Array.from({ length: 'mote_pool_work' in this.exports ? count : 0 }, (_, index) => ({
-      memory: this.#memory,
-      thread: index + 1,
-      stackTop: this.#take(STACK_BYTES) + STACK_BYTES,
-    }));
-  }
-
-  stopHelpers() {
-    this.exports.mote_pool_stop?.();
-  }
-
   /**
    * @param {Uint8Array[]} chunks of a .mote file
    * @param {number} fileBytes
@@ -154,10 +139,10 @@ export class Instance {
    */
   load(chunks, fileBytes, { deterministic, maxMemory = Infinity, maxLoopIterations = 0, seed = 0 }, threads) {
     const exports = this.exports;
-    if (deterministic && exports.mote_web_build() & RELAXED_FLAG) {
+    if (!IS_LEAN && deterministic && exports.mote_web_build() & RELAXED_FLAG) {
       throw moteError('INVALID_OPTION', 'a deterministic model cannot use the relaxed-SIMD runtime');
     }
-    const file = this.#take(fileBytes);
+    const file = this.take(fileBytes);
     let offset = file;
     for (const chunk of chunks) {
       this.#bytes.set(chunk, offset);
@@ -169,7 +154,7 @@ export class Instance {
       this.#top = arenaStart;
       this.#allowance = this.#maxMemory = maxMemory;
       const arena = this.#takeArena(needed);
-      const parallelFor = threads > 1 ? exports.mote_pool_start(threads) : 0;
+      const parallelFor = !IS_LEAN && threads > 1 ? exports.mote_pool_start(threads) : 0;
       this.#words.set([28, deterministic ? 1 : 0, maxLoopIterations, seed, threads, parallelFor, 0], RECORD / 4);
       status = exports.mote_load(file, fileBytes, RECORD, ...arena, DIMS, ERROR);
     }

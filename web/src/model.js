@@ -11,6 +11,20 @@ import { Session } from './session.js';
  */
 
 const MAX_THREADS = 32;
+const STACK_BYTES = 2 ** 18;
+
+/** What each of `count` helper threads needs to join in; none if this runtime has no threads.
+ * @type {(instance: Instance, module: WebAssembly.Module, count: number) => Seat[]} */
+const helperSeats = (instance, module, count) =>
+  Array.from({ length: 'mote_pool_work' in instance.exports ? count : 0 }, (_, index) => ({
+    module,
+    memory: instance.memory,
+    thread: index + 1,
+    stackTop: instance.take(STACK_BYTES) + STACK_BYTES,
+  }));
+
+/** @param {Instance} instance */
+const stopHelpers = ({ exports }) => exports.mote_pool_stop?.();
 
 /** @param {unknown} cause */
 const crash = (cause) =>
@@ -35,8 +49,8 @@ export class Guard {
   constructor(instance, session, threads) {
     this.#live = { instance, session };
     this.facts = { ...session.describe(), threads };
-    if (threads > 1) {
-      abandoned ??= new FinalizationRegistry((dropped) => dropped.stopHelpers());
+    if (!IS_LEAN && threads > 1) {
+      abandoned ??= new FinalizationRegistry(stopHelpers);
       abandoned.register(this, instance, this);
     }
   }
@@ -60,8 +74,10 @@ export class Guard {
   }
 
   dispose() {
-    abandoned?.unregister(this);
-    this.#live?.instance.stopHelpers();
+    if (!IS_LEAN && this.#live) {
+      abandoned?.unregister(this);
+      stopHelpers(this.#live.instance);
+    }
     this.#live = undefined;
   }
 }
@@ -76,14 +92,14 @@ export async function open(module, chunks, options, startHelpers) {
   const fileBytes = chunks.reduce((size, chunk) => size + chunk.length, 0);
   const instance = await Instance.create(module, fileBytes);
   try {
-    const seats = instance.helperSeats(Math.min(options.threads ?? 1, MAX_THREADS) - 1);
+    const seats = IS_LEAN ? [] : helperSeats(instance, module, Math.min(options.threads ?? 1, MAX_THREADS) - 1);
     instance.load(chunks, fileBytes, options, seats.length + 1);
     const session = new Session(instance, options.state);
-    const helpers = seats.length && (await startHelpers(seats.map((seat) => ({ ...seat, module }))));
+    const helpers = !IS_LEAN && seats.length ? await startHelpers(seats) : 0;
     options.signal?.throwIfAborted();
     return new Guard(instance, session, helpers + 1);
   } catch (error) {
-    instance.stopHelpers();
+    if (!IS_LEAN) stopHelpers(instance);
     throw error instanceof WebAssembly.RuntimeError ? crash(error) : error;
   }
 }

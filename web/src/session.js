@@ -19,6 +19,7 @@ import { blankTensor, checkDims, checkTensor, fromParts, refuse, toParts } from 
 function bind(layout) {
   const { name, packedBits } = layout.element;
   const plain = !layout.kinds.length && !packedBits && name !== 'string';
+  if (IS_LEAN && !plain) throw moteError('MISSING_KERNEL', `this trimmed runtime cannot pass "${layout.port.name}"`);
   return { ...layout, plain, window: undefined, dims: undefined, partner: undefined };
 }
 
@@ -106,7 +107,7 @@ export class Session {
 
   /** @type {(input: Binding, value: any) => void} */
   #write(input, value) {
-    if (!input.plain) {
+    if (!IS_LEAN && !input.plain) {
       toParts(input, value).forEach(({ data, dims }, part) => {
         this.#instance.setInput(input.index, part, dims).set(data);
       });
@@ -207,7 +208,7 @@ export class Session {
   #read(output, asView) {
     const instance = this.#instance;
     let part = 0;
-    if (!output.plain) return fromParts(output, () => instance.getOutput(output.index, part++));
+    if (!IS_LEAN && !output.plain) return fromParts(output, () => instance.getOutput(output.index, part++));
     const { data, dims } = instance.getOutput(output.index, 0, output.window);
     output.window = data;
     return { type: output.port.type, data: asView ? data : data.slice(), dims };
@@ -243,7 +244,7 @@ export class Session {
    * @type {(name: string, dims?: readonly number[]) => Tensor} */
   view(name, dims) {
     const input = find(this.#inputs, 'input', name);
-    if (!input.plain) refuse(input.port, 'is not a plain tensor, so it has no view');
+    if (!IS_LEAN && !input.plain) refuse(input.port, 'is not a plain tensor, so it has no view');
     const shape = /** @type {number[]} */ (dims ?? input.port.dims);
     checkDims(input.port, shape);
     this.#carryState();

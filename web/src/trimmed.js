@@ -10,6 +10,7 @@ import { readChunks } from './source.js';
 /** @param {Api.LoadOptions} options */
 function runtimeFor(options) {
   if (options.wasm) return compile(options.wasm);
+  if (IS_LEAN) return compileOwn('simd', TRIMMED_FLAVOURS.simd);
   const name = suitableFlavours(options).find((flavour) => flavour in TRIMMED_FLAVOURS);
   if (!name) throw moteError('NO_RUNTIME', 'no trimmed flavour of the runtime suits this host');
   return compileOwn(name, TRIMMED_FLAVOURS[name]);
@@ -22,5 +23,5 @@ function runtimeFor(options) {
 export async function load(source, options = {}) {
   checkOptions(options);
   const [module, chunks] = await Promise.all([runtimeFor(options), readChunks(source, options)]);
-  return modelOf(await open(module, chunks, options, startOwnHelpers));
+  return modelOf(await open(module, chunks, options, IS_LEAN ? async () => 0 : startOwnHelpers));
 }

@@ -2,7 +2,7 @@
 // <mote/mote.h> lays down for them; and back.
 /** @import { Element, Elements } from './elements.js' */
 /** @import { Layout } from './instance.js' */
-import { countOf, fromRuntimeForm, storedLength, toRuntimeForm } from './elements.js';
+import { countOf, fromRuntimeForm, storedLength, unpack } from './elements.js';
 import { classOf, isSize, moteError, showDims } from './errors.js';
 import { decodeText, encodeText } from './text.js';
 
@@ -51,7 +51,8 @@ export function checkTensor(layout, value) {
   const length = storedLength(element, count);
   if (data.length !== length)
     refuse(port, `has ${data.length} values, but the shape ${showDims(dims)} needs ${length}`);
-  return { data: toRuntimeForm(element, data, count), dims };
+  if (name === 'bool') data = data.map(Boolean);
+  return { data: !IS_LEAN && element.packedBits ? unpack(element, data, count) : data, dims };
 }
 
 /** @type {(layout: Layout, element: Element, tensor: Part) => Part[]} */

@@ -13,9 +13,12 @@ const ENTRIES = ['index', 'convert', 'worker', 'ort'];
 /** The one is loaded when needed, and the other copied by `mote trim`. */
 const MODULES = ['threads', 'trimmed'];
 const WORKERS = ['helper-thread', 'model-thread'];
+/** Names that are shortened, since they never leave the bundle that they are in. */
+const PRIVATE_PROPERTIES =
+  /^(Storage|packedBits|(key)?[eE]lement|kinds|port|plain|partner|window|layouts|mustRepeat|setInput|getOutput|feedBack|advance|choose|feed|collect|describe|session|model|take)$/;
 
-/** @type {(name: string, format: 'esm' | 'cjs' | 'iife') => Promise<string>} */
-async function bundle(name, format) {
+/** @type {(name: string, format: 'esm' | 'cjs' | 'iife', isLean?: boolean) => Promise<string>} */
+async function bundle(name, format, isLean = false) {
   /** @type {import('esbuild').Plugin} */
   const plugin = {
     name: 'mote',
@@ -40,10 +43,11 @@ async function bundle(name, format) {
     target: 'es2022',
     write: false,
     plugins: [plugin],
+    define: { IS_LEAN: String(isLean), ...(format === 'cjs' && { 'import.meta.url': 'moduleUrl' }) },
+    mangleProps: PRIVATE_PROPERTIES,
     ...(format === 'cjs' && {
       // This makes the named exports visible to `import`.
       platform: 'node',
-      define: { 'import.meta.url': 'moduleUrl' },
       banner: { js: `"use strict";const moduleUrl=require("node:url").pathToFileURL(__filename);` },
     }),
   });
@@ -64,6 +68,7 @@ for (const name of ENTRIES) {
   write(`${name}.d.cts`, declarations.replaceAll(".js';", ".cjs';"));
 }
 for (const name of MODULES) write(`${name}.js`, await bundle(name, 'esm'));
+write('trimmed-lean.js', await bundle('trimmed', 'esm', true));
 for (const name of WORKERS) write(`${name}.js`, await bundle(name, 'iife'));
 
 for (const file of process.argv.slice(2)) {

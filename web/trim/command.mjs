@@ -35,13 +35,15 @@ function slotsOf(file) {
 }
 
 /** @param {string} path */
-async function readSlots(path) {
+async function readNeeds(path) {
   /** @type {typeof import('../types/index.js')} */
   const { load } = await import(distUrl('index.js').href);
   let file = readFileSync(path);
   if (file.toString('latin1', 4, 8) !== 'MOTE') file = convertFile(path);
-  (await load(file)).dispose();
-  return slotsOf(file);
+  const { inputs, outputs, dispose } = await load(file);
+  dispose();
+  const isPlain = [...inputs, ...outputs].every(({ kind, type }) => kind === 'tensor' && !/string|t[24](e|$)/.test(type));
+  return { slots: slotsOf(file), isPlain };
 }
 
 /** Uses `mote convert` itself, so that the slots are those of the file that it would write.
@@ -64,11 +66,12 @@ function convertFile(path) {
   }
 }
 
-/** @type {(slots: Set<string>, flavours: string[]) => Map<string, Uint8Array | string>} */
-function runtimeFiles(slots, flavours) {
+/** @type {(slots: Set<string>, flavours: string[], isPlain: boolean) => Map<string, Uint8Array | string>} */
+function runtimeFiles(slots, flavours, isPlain) {
+  const script = readDist(isPlain && String(flavours) === 'simd' ? 'trimmed-lean.js' : 'trimmed.js');
   const locations = flavours.map((name) => `"${name}":()=>new URL("./mote-${name}.wasm",import.meta.url)`);
   /** @type {Map<string, Uint8Array | string>} */
-  const files = new Map([['mote.mjs', `const TRIMMED_FLAVOURS={${locations}};${readDist('trimmed.js')}`]]);
+  const files = new Map([['mote.mjs', `const TRIMMED_FLAVOURS={${locations}};${script}`]]);
   for (const name of flavours) {
     const reach = JSON.parse(String(readDist(`mote-${name}.json`)));
     files.set(`mote-${name}.wasm`, cut(readDist(`mote-${name}.wasm`), reach, slots));
@@ -103,13 +106,15 @@ function parse(args) {
 async function writeRuntime({ models, folder, flavours }) {
   /** @type {Set<string>} */
   const slots = new Set();
+  let isPlain = true;
   for (const path of models) {
-    const names = await readSlots(path).catch((error) => {
+    const needs = await readNeeds(path).catch((error) => {
       throw error.message.includes(path) ? error : new Error(`${path}: ${error.message}`);
     });
-    for (const name of names) slots.add(name);
+    for (const name of needs.slots) slots.add(name);
+    isPlain &&= needs.isPlain;
   }
-  const files = runtimeFiles(slots, flavours);
+  const files = runtimeFiles(slots, flavours, isPlain);
   mkdirSync(folder, { recursive: true });
   console.log(`kept ${slots.size} kernels and functions`);
   for (const [name, contents] of files) {
