@@ -1,11 +1,14 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
+// See web/src/globals.d.ts.
+const bundled = { IS_LEAN: 'readonly', TRIMMED_FLAVOURS: 'readonly' };
+
 export default [
   { ignores: ['build/', 'dist/'] },
   js.configs.recommended,
   {
-    languageOptions: { globals: { ...globals.browser, ...globals.node, ...globals.audioWorklet } },
+    languageOptions: { globals: { ...globals.browser, ...globals.node, ...globals.audioWorklet, ...bundled } },
     rules: {
       eqeqeq: ['error', 'smart'],
       'no-unused-vars': ['error', { argsIgnorePattern: '^_' }],

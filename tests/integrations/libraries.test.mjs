@@ -17,7 +17,9 @@ async function download(model, names) {
   for (const name of names) {
     const path = join(HUB, model, name);
     if (existsSync(path)) continue;
-    const response = await fetch(`${process.env.HF_ENDPOINT ?? 'https://huggingface.co'}/${model}/resolve/main/${name}`);
+    const response = await fetch(
+      `${process.env.HF_ENDPOINT ?? 'https://huggingface.co'}/${model}/resolve/main/${name}`,
+    );
     assert.ok(response.ok, `${model}/${name}: ${response.status}`);
     mkdirSync(dirname(path), { recursive: true });
     await writeFile(`${path}.part`, response.body);
@@ -35,7 +37,10 @@ describe('libraries', needsChromium, () => {
   async function runOnBoth(t, app, library, routes) {
     const peerFiles = dirname(createRequire(join(MODULES, library, 'index.js')).resolve('onnxruntime-web'));
     const outcomes = [];
-    for (const [alias, extra] of [[{}, { '/ort/': peerFiles }], [{ 'onnxruntime-web': 'mote-onnx/ort' }, {}]]) {
+    for (const [alias, extra] of [
+      [{}, { '/ort/': peerFiles }],
+      [{ 'onnxruntime-web': 'mote-onnx/ort' }, {}],
+    ]) {
       const { outputFiles } = await esbuild.build({
         absWorkingDir: folder,
         entryPoints: [app],
@@ -46,7 +51,10 @@ describe('libraries', needsChromium, () => {
         write: false,
         logLevel: 'error',
       });
-      const files = { '/index.html': '<script type="module" src="app.js"></script>', '/app.js': outputFiles[0].contents };
+      const files = {
+        '/index.html': '<script type="module" src="app.js"></script>',
+        '/app.js': outputFiles[0].contents,
+      };
       const { page, errors } = await open(t, await serve(t, { ...files, ...routes, ...extra }));
       outcomes.push(await page.evaluate(() => globalThis.outcome));
       assert.deepEqual(errors, []);
@@ -63,7 +71,13 @@ describe('libraries', needsChromium, () => {
   });
 
   test('@huggingface/transformers computes the same all-MiniLM-L6-v2 embeddings', async (t) => {
-    const files = ['config.json', 'tokenizer.json', 'tokenizer_config.json', 'onnx/model.onnx', 'onnx/model_quantized.onnx'];
+    const files = [
+      'config.json',
+      'tokenizer.json',
+      'tokenizer_config.json',
+      'onnx/model.onnx',
+      'onnx/model_quantized.onnx',
+    ];
     await download('Xenova/all-MiniLM-L6-v2', files);
     const [theirs, ours] = await runOnBoth(t, 'embeddings.js', '@huggingface/transformers', { '/hub/': HUB });
     const [cat, kitten, rates] = ours.fp32;

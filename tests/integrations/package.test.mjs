@@ -25,7 +25,10 @@ test('npx mote converts, runs and trims', () => {
 });
 
 const toolsNode = join(process.env.MOTE_CACHE ?? join(homedir(), '.cache/mote'), 'tools/bin/node');
-for (const [name, node] of [[`Node.js ${process.version}`, process.execPath], ['Node.js 24', toolsNode]]) {
+for (const [name, node] of [
+  [`Node.js ${process.version}`, process.execPath],
+  ['Node.js 24', toolsNode],
+]) {
   test(`require works under ${name}`, needs(existsSync(node), name), () => {
     assert.equal(run(node, 'required.cjs', DEMO_PATH), '1,10\n'.repeat(3));
   });
@@ -36,11 +39,15 @@ test('the declarations suit strict TypeScript, as a module and through require',
   assert.equal(run(join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'typed.mts', 'typed.cts'), '');
 });
 
-test('a git URL installs, by building', { skip: !process.env.MOTE_TEST_GIT_INSTALL && 'set MOTE_TEST_GIT_INSTALL=1' }, () => {
-  const project = emptyProject();
-  project.run('npm', 'install', '--no-audit', '--no-fund', `git+file://${ROOT}`);
-  assert.match(project.run('npx', '--no', 'mote', 'verify', `${ROOT}/examples/model`), /1 passed/);
-});
+test(
+  'a git URL installs, by building',
+  { skip: !process.env.MOTE_TEST_GIT_INSTALL && 'set MOTE_TEST_GIT_INSTALL=1' },
+  () => {
+    const project = emptyProject();
+    project.run('npm', 'install', '--no-audit', '--no-fund', `git+file://${ROOT}`);
+    assert.match(project.run('npx', '--no', 'mote', 'verify', `${ROOT}/examples/model`), /1 passed/);
+  },
+);
 
 describe('bundlers', needsChromium, () => {
   const open = useChromium();
@@ -57,7 +64,10 @@ describe('bundlers', needsChromium, () => {
   }
   const assertUsesWasmFiles = (requests) => {
     assert.ok(requests.some((path) => path.endsWith('.wasm')));
-    assert.deepEqual(requests.filter((path) => /spare|\/mote-[a-z]+\.wasm/.test(path)), []);
+    assert.deepEqual(
+      requests.filter((path) => /spare|\/mote-[a-z]+\.wasm/.test(path)),
+      [],
+    );
   };
 
   test('Vite', async (t) => {

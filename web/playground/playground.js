@@ -8,6 +8,8 @@ import { FILLS, inputRow, outputRow } from './ports.js';
 
 const WARM_UP_MS = 300;
 const MEASURING_MS = 700;
+/** A little over that of the coarsest browser. */
+const CLOCK_TICK_MS = 1.1;
 
 /** @type {File[]} */
 let files = [];
@@ -31,19 +33,26 @@ async function attempt(task) {
   if (!signal.aborted) byId('status').textContent = '';
 }
 
-/** The mean of many runs, since a browser's clock is coarse.
- * @type {(subject: WorkerModel, inputs: Inputs, milliseconds: number, signal: AbortSignal) => Promise<Profile>} */
+/** A mean, since a browser's clock is coarse, but without the runs that something else interrupted.
+ * @param {number[]} times */
+function typical(times) {
+  const median = times.toSorted((a, b) => a - b)[(times.length - 1) >> 1];
+  const calm = times.filter((time) => time <= 1.5 * median + CLOCK_TICK_MS);
+  return calm.reduce((sum, time) => sum + time) / calm.length;
+}
+
+/** @type {(subject: WorkerModel, inputs: Inputs, milliseconds: number, signal: AbortSignal) => Promise<Profile>} */
 async function meanProfile(subject, inputs, milliseconds, signal) {
   const end = performance.now() + milliseconds;
-  const mean = await subject.profile(inputs);
-  for (let runs = 2; performance.now() < end && !signal.aborted; runs++) {
-    const { steps } = await subject.profile(inputs);
-    mean.steps.forEach((step, index) => {
-      step.milliseconds += ((steps[index] ?? step).milliseconds - step.milliseconds) / runs;
-    });
-  }
+  /** @type {Profile[]} */
+  const runs = [];
+  do runs.push(await subject.profile(inputs));
+  while (performance.now() < end && !signal.aborted);
   signal.throwIfAborted();
-  return mean;
+  runs[0].steps.forEach((step, index) => {
+    step.milliseconds = typical(runs.map(({ steps }) => (steps[index] ?? step).milliseconds));
+  });
+  return runs[0];
 }
 
 /** @param {NonFinite | null} found */

@@ -28,15 +28,17 @@ const compiled = new Map();
 /** Compiles one of the package's files, or else `spare`, where a bundler has left the file behind.
  * @type {(name: string, locate: () => URL, spare?: () => Promise<WebAssembly.Module>) => Promise<WebAssembly.Module>} */
 export function compileOwn(name, locate, spare) {
-  const attempt = async () => compile(locate());
-  const module =
-    compiled.get(name) ??
-    attempt()
-      .catch((error) => (spare ? spare().catch(() => Promise.reject(error)) : Promise.reject(error)))
-      .catch((error) => {
-        compiled.delete(name);
-        throw moteError('NO_RUNTIME', `cannot load mote-${name}.wasm: ${messageOf(error)}`, error);
-      });
+  const attempt = async () => {
+    try {
+      return await compile(locate());
+    } catch (error) {
+      const copy = await spare?.().catch(() => undefined);
+      if (copy) return copy;
+      compiled.delete(name);
+      throw moteError('NO_RUNTIME', `cannot load mote-${name}.wasm: ${messageOf(error)}`, error);
+    }
+  };
+  const module = compiled.get(name) ?? attempt();
   compiled.set(name, module);
   return module;
 }

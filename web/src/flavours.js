@@ -17,5 +17,9 @@ const LOCATIONS = {
 export function runtimeFor(options) {
   if (options.wasm) return compile(options.wasm);
   const [name] = suitableFlavours(options);
-  return compileOwn(name, LOCATIONS[name], name === 'scalar' ? undefined : () => import('./spare-simd.js').then(compileSpare));
+  return compileOwn(
+    name,
+    LOCATIONS[name],
+    name === 'scalar' ? undefined : () => import('./spare-simd.js').then(compileSpare),
+  );
 }

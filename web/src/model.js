@@ -11,7 +11,7 @@ import { Session } from './session.js';
  */
 
 const MAX_THREADS = 32;
-const STACK_BYTES = 2 ** 18;
+const STACK_BYTES = 262_144;
 
 /** What each of `count` helper threads needs to join in; none if this runtime has no threads.
  * @type {(instance: Instance, module: WebAssembly.Module, count: number) => Seat[]} */

@@ -148,7 +148,9 @@ export function findReach(linked, finished, finishedText) {
     return {
       functions: [...closure([...called, ...entries.map((entry) => table[entry - 1])], (index) => calls[index])],
       entries,
-      data: reached.flatMap((piece) => (piece.data && piece.data[0] < data.length && piece !== slotTable ? [piece.data] : [])),
+      data: reached.flatMap((piece) =>
+        piece.data && piece.data[0] < data.length && piece !== slotTable ? [piece.data] : [],
+      ),
     };
   };
   const slots = [...slotTable.uses].map((slot) => {

@@ -42,7 +42,9 @@ async function readNeeds(path) {
   if (file.toString('latin1', 4, 8) !== 'MOTE') file = convertFile(path);
   const { inputs, outputs, dispose } = await load(file);
   dispose();
-  const isPlain = [...inputs, ...outputs].every(({ kind, type }) => kind === 'tensor' && !/string|t[24](e|$)/.test(type));
+  const isPlain = [...inputs, ...outputs].every(
+    ({ kind, type }) => kind === 'tensor' && !/string|t[24](e|$)/.test(type),
+  );
   return { slots: slotsOf(file), isPlain };
 }
 

@@ -1,10 +1,19 @@
 import { env, pipeline } from '@huggingface/transformers';
 
-Object.assign(env, { allowLocalModels: true, allowRemoteModels: false, localModelPath: '/hub/', useBrowserCache: false });
+Object.assign(env, {
+  allowLocalModels: true,
+  allowRemoteModels: false,
+  localModelPath: '/hub/',
+  useBrowserCache: false,
+});
 env.backends.onnx.wasm.wasmPaths = '/ort/';
 
 async function main() {
-  const sentences = ['The cat sits on the mat.', 'A kitten is resting on a rug.', 'Interest rates rose again in March.'];
+  const sentences = [
+    'The cat sits on the mat.',
+    'A kitten is resting on a rug.',
+    'Interest rates rose again in March.',
+  ];
   const embeddings = {};
   for (const dtype of ['fp32', 'q8']) {
     const embed = await pipeline('feature-extraction', 'Xenova/all-MiniLM-L6-v2', { dtype });

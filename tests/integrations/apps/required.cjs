@@ -5,7 +5,11 @@ const { load: loadInWorker } = require('mote-onnx/worker');
 
 convert(process.argv[2]).then(async (file) => {
   const image = new Tensor(new Float32Array(784), [1, 1, 28, 28]);
-  for (const model of [await load(file, { threads: 2 }), await loadInWorker(file), await InferenceSession.create(file)]) {
+  for (const model of [
+    await load(file, { threads: 2 }),
+    await loadInWorker(file),
+    await InferenceSession.create(file),
+  ]) {
     console.log(String((await model.run({ image })).probabilities.dims));
   }
 });
