@@ -123,7 +123,7 @@ convert::Options conversion_options(const Arguments& arguments) {
     options.int8_io = io == "int8";
   }
   if (const auto error = arguments.value("--max-error")) options.max_error = parse_max_error(*error);
-  options.target = chosen_target(arguments);
+  options.for_microcontroller = chosen_processor(arguments).has_value() || arguments.has("--port");
   options.strip_names = arguments.has("--strip-names");
   for (const std::string& name : arguments.values("--disable-pass")) options.disabled_passes.insert(checked_pass(name));
   return options;

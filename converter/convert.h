@@ -10,9 +10,6 @@ namespace mote::convert {
 
 enum class WeightFormat : uint8_t { kAsGiven, kFloat16, kBFloat16, kInt8, kInt4 };
 
-// Chooses the weight layouts that are fastest on a processor. Every file still runs on every target.
-enum class Target : uint8_t { kWeb, kMicrocontroller, kArmDsp, kHelium };
-
 // One set of inputs for calibration.
 struct Sample {
   // A file name or an index, for messages.
@@ -25,7 +22,8 @@ struct Options {
   // Fixes whole input shapes, by input name, and dynamic dimensions, by their name.
   std::map<std::string, Ints> shapes;
   std::map<std::string, int64_t> dims;
-  Target target = Target::kWeb;
+  // Avoids kernels that derive large weights in RAM. The file still runs on every target.
+  bool for_microcontroller = false;
   WeightFormat weights = WeightFormat::kAsGiven;
   // When present, the model is quantised to int8 with ranges taken from these.
   std::optional<std::vector<Sample>> calibration;

@@ -102,11 +102,4 @@ std::optional<Processor> chosen_processor(const Arguments& arguments) {
   return board ? std::optional(board->processor) : std::nullopt;
 }
 
-convert::Target chosen_target(const Arguments& arguments) {
-  if (!uses_board(arguments)) return convert::Target::kWeb;
-  const Processor processor = chosen_processor(arguments).value_or(Processor());
-  if (processor.has_helium) return convert::Target::kHelium;
-  return processor.has_dsp ? convert::Target::kArmDsp : convert::Target::kMicrocontroller;
-}
-
 }  // namespace mote::cli

@@ -31,7 +31,6 @@ std::optional<Board> chosen_board(const Arguments& arguments);
 
 // Whether the arguments ask for a microcontroller, by --board, --port or --cpu.
 bool uses_board(const Arguments& arguments);
-convert::Target chosen_target(const Arguments& arguments);
 // That of --cpu, or of the board.
 std::optional<Processor> chosen_processor(const Arguments& arguments);
 

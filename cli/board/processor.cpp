@@ -11,24 +11,23 @@ namespace {
 struct Core {
   const char* name;
   const char* fpu;
-  bool has_dsp;
   bool has_helium;
 };
 
 // Where a core has a choice of float units, this is the one that every chip with any has.
 constexpr Core kCores[] = {
-    {"cortex-m0", "", false, false},
-    {"cortex-m0plus", "", false, false},
-    {"cortex-m3", "", false, false},
-    {"cortex-m4", "fpv4-sp-d16", true, false},
-    {"cortex-m7", "fpv5-sp-d16", true, false},
-    {"cortex-m23", "", false, false},
-    {"cortex-m33", "fpv5-sp-d16", true, false},
-    {"cortex-m55", "fpv5-d16", true, true},
-    {"cortex-m85", "fpv5-d16", true, true},
-    {"rv32imc", "", false, false},
-    {"rv32imac", "", false, false},
-    {"rv32imafc", "f", false, false},
+    {"cortex-m0", "", false},
+    {"cortex-m0plus", "", false},
+    {"cortex-m3", "", false},
+    {"cortex-m4", "fpv4-sp-d16", false},
+    {"cortex-m7", "fpv5-sp-d16", false},
+    {"cortex-m23", "", false},
+    {"cortex-m33", "fpv5-sp-d16", false},
+    {"cortex-m55", "fpv5-d16", true},
+    {"cortex-m85", "fpv5-d16", true},
+    {"rv32imc", "", false},
+    {"rv32imac", "", false},
+    {"rv32imafc", "f", false},
 };
 
 std::string how_to_install(const std::string& program) {
@@ -76,7 +75,6 @@ Processor find_processor(const std::string& name, const std::optional<std::strin
             abi,
             abi == "soft" ? "" : core.fpu,
             name.starts_with("rv32"),
-            core.has_dsp,
             core.has_helium,
             flush_subnormals && has_helium};
   }

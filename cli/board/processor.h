@@ -16,7 +16,6 @@ struct Processor {
   // The unit that float instructions are compiled for, as -mfpu names it; empty for none.
   std::string fpu;
   bool is_riscv = false;
-  bool has_dsp = false;
   bool has_helium = false;
   // Lets the compiler use Helium's float instructions, which flush subnormals.
   bool flush_subnormals = false;

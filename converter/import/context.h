@@ -74,7 +74,7 @@ struct Results {
 // What the importer does around a lowering.
 enum class Wrap : uint8_t {
   kNothing,
-  // Casts float16 and bfloat16 inputs to float32, and float32 outputs back to the first such input's type, so that the
+  // Casts float16 and bfloat16 inputs to float32, and float32 outputs back to the first float input's type, so that the
   // operator computes in float32 and rounds once. Passes move these casts into the kernels.
   kInFloat32,
   // For operators that only move elements: strings arrive as int32 row numbers, and int32 outputs of a node with string

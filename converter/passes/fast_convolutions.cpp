@@ -51,7 +51,7 @@ std::optional<fb::ToomCookT> choose_method(const Node& conv) {
 }  // namespace
 
 void use_fast_convolutions(Graph& graph) {
-  if (graph.options.target != Target::kWeb) return;
+  if (graph.options.for_microcontroller) return;
   graph.rewrite([](Node& node) -> Values {
     if (!node.is(kPackedConv) || !node.program.empty()) return {};
     const Value weights = node.inputs[1];

@@ -123,7 +123,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   options.external_data = [](const std::string&) { return std::make_shared<Bytes>(256); };
   // The size stands in for the command line, so that the input stays a plain ONNX file.
   if (size % 3 == 0) options.weights = static_cast<WeightFormat>(size / 3 % 5);
-  if (size % 7 == 0) options.target = static_cast<Target>(size / 7 % 4);
+  options.for_microcontroller = size % 7 == 0;
   Bytes file;
   try {
     file = convert({data, size}, options).file;
