@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "converter/graph/graph.h"
 #include "converter/ops/chain.h"

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "converter/ops/elementwise.h"
 #include "converter/ops/movement.h"

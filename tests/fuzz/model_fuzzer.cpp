@@ -1,5 +1,6 @@
 // The loader, executor and kernels. Most mutations keep the flatbuffer valid, so that they reach past its verifier.
 #include <cstring>
+#include <utility>
 
 #include "format/model_generated.h"
 #include "runtime/core/tensor.h"
