@@ -51,8 +51,6 @@ endif()
 # An object library, since operators register themselves from static initialisers that nothing else refers to.
 # Whoever links it also links a runtime, which folds its constants.
 file(GLOB_RECURSE converter_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/converter/*.cpp")
-if(converter_sources)
-  add_library(mote_converter OBJECT ${converter_sources})
-  mote_configure_tool(mote_converter)
-  target_link_libraries(mote_converter PUBLIC mote_onnx_proto)
-endif()
+add_library(mote_converter OBJECT ${converter_sources})
+mote_configure_tool(mote_converter)
+target_link_libraries(mote_converter PUBLIC mote_onnx_proto)

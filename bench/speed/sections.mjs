@@ -1,7 +1,7 @@
 // What is measured. Each section gives a table.
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { prepareCase, prepareFloat16Case } from './cases.mjs';
 import { ROOT, chromiumVersion, inChromium, inNode } from './hosts.mjs';
@@ -128,16 +128,32 @@ async function growth(settings) {
   return { rows };
 }
 
-/** @type {() => Promise<Table>} */
-async function size() {
-  /** @type {(folder: string, names: string[]) => number} */
-  const gzipped = (folder, names) =>
-    names.reduce((sum, name) => sum + gzipSync(readFileSync(join(ROOT, folder, name))).length, 0);
-  const ours = gzipped('dist', ['index.js', 'mote-simd.wasm']);
-  const peerFiles = ['ort.wasm.min.mjs', 'ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm'];
-  const peer = gzipped('node_modules/onnxruntime-web/dist', peerFiles);
-  const row = ['SIMD runtime, wasm and JavaScript', figure(ours / 1e3), figure(peer / 1e3), times(peer / ours)];
-  return { rows: [['Download', 'Gzipped, KB', 'Peer', 'Ratio'], row] };
+/** @type {(settings: Settings) => Promise<Table>} */
+async function size({ folders }) {
+  /** @type {(folder: string, names: string[]) => number[]} */
+  const gzipped = (folder, names) => names.map((name) => gzipSync(readFileSync(resolve(ROOT, folder, name))).length);
+  const [peerWasm, ...peerScripts] = gzipped('node_modules/onnxruntime-web/dist', [
+    'ort-wasm-simd-threaded.wasm',
+    'ort-wasm-simd-threaded.mjs',
+    'ort.wasm.min.mjs',
+  ]);
+  const peer = [peerWasm, peerScripts[0] + peerScripts[1]];
+  const rows = [['Gzipped', 'Wasm, KB', 'JavaScript, KB', 'Together', 'Ratio']];
+  /** @type {(title: string, sizes: number[]) => void} */
+  const addRow = (title, [wasm, script]) => {
+    const kilobytes = [wasm, script, wasm + script].map((bytes) => figure(bytes / 1e3));
+    rows.push([title, ...kilobytes, times((peer[0] + peer[1]) / (wasm + script))]);
+  };
+  addRow('The peer', peer);
+  addRow('The complete SIMD runtime', gzipped('dist', ['mote-simd.wasm', 'index.js']));
+  for (const folder of folders) {
+    const { name, models } = await caseAt(folder);
+    const trimmed = `${models.mote}.trimmed`;
+    execFileSync(process.execPath, [join(ROOT, 'cli/mote.mjs'), 'trim', models.mote, '-o', trimmed]);
+    addRow(`Trimmed for ${name}`, gzipped(trimmed, ['mote-simd.wasm', 'mote.mjs']));
+  }
+  addRow('The converter, needed only to load ONNX', gzipped('dist', ['mote-converter.wasm', 'convert.js']));
+  return { rows };
 }
 
 /** @type {Record<string, (settings: Settings) => Promise<Table>>} */

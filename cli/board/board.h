@@ -3,7 +3,6 @@
 
 #include "cli/board/processor.h"
 #include "cli/command.h"
-#include "converter/convert.h"
 
 namespace mote::cli {
 
