@@ -29,15 +29,20 @@ CaseRules read_rules(const std::string& folder) {
   const std::string path = join_path(folder, "data.json");
   CaseRules rules;
   if (!is_file(path)) return rules;
+  std::string where;
   try {
     const convert::Bytes file = read_file(path);
     const auto json = nlohmann::json::parse(std::string(file.begin(), file.end()));
+    const auto read = [&]<typename T>(const char* key, const T& usual) {
+      where = std::string("\"") + key + "\": ";
+      return json.value(key, usual);
+    };
     const Tolerance usual;
-    rules.tolerance = {json.value("rtol", usual.rtol), json.value("atol", usual.atol), json.value("exact", false)};
-    if (json.contains("mentions")) rules.mentions = json["mentions"].get<std::vector<std::string>>();
+    rules.tolerance = {read("rtol", usual.rtol), read("atol", usual.atol), read("exact", false)};
+    if (json.contains("mentions")) rules.mentions = read("mentions", std::vector<std::string>());
   } catch (const nlohmann::json::exception& error) {
     const std::string message = error.what();
-    fail("data.json: ", message.substr(message.find("] ") + 2));
+    fail("data.json: ", where, message.substr(message.find("] ") + 2));
   }
   if (rules.tolerance.rtol < 0 || rules.tolerance.atol < 0) fail("data.json: rtol and atol must not be negative");
   return rules;

@@ -20,8 +20,7 @@ Items lower_in_float32(const Operator& entry, Context& context) {
   }
   Items outputs = entry.lower(context).items;
   for (Item& output : outputs) {
-    if (is_half(first) && output.is_tensor() && output.element == Type::kFloat32)
-      output = cast(output.parts[0], first);
+    if (is_half(first) && output.is_tensor() && output.element == Type::kFloat32) output = cast(output.parts[0], first);
   }
   return outputs;
 }

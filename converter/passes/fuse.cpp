@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "converter/ops/chain.h"
 #include "converter/ops/elementwise.h"
@@ -149,7 +150,7 @@ Values fuse_epilogue(Node& node) {
   for (const Value input : node.inputs) {
     const Node* producer = input->producer;
     if (producer == nullptr || !producer->primitive->takes_epilogue || !producer->program.empty() ||
-        producer->outputs.size() != 1 || input->uses != std::count(node.inputs.begin(), node.inputs.end(), input) ||
+        producer->outputs.size() != 1 || std::cmp_not_equal(input->uses, std::ranges::count(node.inputs, input)) ||
         !same_dims(input, result) || !in_current_block(*producer) || input.is_static() != result.is_static() ||
         producer->inputs.size() + node.inputs.size() > kMaxOperands) {
       continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "converter/ops/chain.h"
 #include "converter/ops/elementwise.h"
@@ -74,7 +75,7 @@ Values apply_to_table(const Node& node) {
     }
   }
   const Node* lookup = produced_by(rows, kGather);
-  if (lookup == nullptr || rows->uses != std::count(inputs.begin(), inputs.end(), rows) || axis_of(*lookup) != 0)
+  if (lookup == nullptr || std::cmp_not_equal(rows->uses, std::ranges::count(inputs, rows)) || axis_of(*lookup) != 0)
     return {};
   const Value table = lookup->inputs[0];
   if (!table.is_constant() || table.rank() != 2 || table->uses != 1 || table.type() != result.type() ||

@@ -93,7 +93,7 @@ def test_mentions(native, tmp_path):
         ("test_data_set_0/output_0.pb", "<html>", "output_0.pb"),
         ("test_data_set_0/output_1.pb", "", "output_1.pb"),
         ("data.json", '{"rtol": ', "data.json"),
-        ("data.json", '{"rtol": "0.1"}', "data.json"),
+        ("data.json", '{"rtol": "0.1"}', 'data.json: "rtol": type must be number'),
     ],
 )
 def test_a_broken_case_fails(native, tmp_path, path, contents, saying):

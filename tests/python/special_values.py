@@ -105,7 +105,8 @@ def assert_identical(found, expected, label, *inputs):
     """Equal, with the same sign of zero, or both NaN."""
     assert found.shape == expected.shape, label
     if found.dtype.kind == "f":
-        a, b = found.astype(np.float64), expected.astype(np.float64)
+        with np.errstate(invalid="ignore"):  # Widening a signalling NaN raises the flag.
+            a, b = found.astype(np.float64), expected.astype(np.float64)
         right = ((a == b) & (np.signbit(a) == np.signbit(b))) | (np.isnan(a) & np.isnan(b))
     else:
         right = found == expected.astype(found.dtype)

@@ -38,7 +38,11 @@ def test_a_residual_block_has_no_steps_but_its_convolutions(cases, rng):
 
 
 def test_flattening_for_a_dense_layer_needs_no_transpose(cases, rng):
-    operands = {"x": Input(data(rng, [2, 5, 4, 3])), "w": Const(data(rng, [6, 3, 1, 1])), "m": Const(data(rng, [120, 7]))}
+    operands = {
+        "x": Input(data(rng, [2, 5, 4, 3])),
+        "w": Const(data(rng, [6, 3, 1, 1])),
+        "m": Const(data(rng, [120, 7])),
+    }
     text = "a = Transpose<perm = [0, 3, 1, 2]>(x)  b = Conv(a, w)  c = Flatten(b)  y = MatMul(c, m)"
     assert steps_of(cases, text, operands) == ["conv", "conv"]
 
@@ -52,7 +56,16 @@ SPELLINGS = {
     "normalize": """m = ReduceMean(x, last)  d = Sub(x, m)  s = Mul(d, d)  v = ReduceMean(s, last)  e = Add(v, half)
                     r = Sqrt(e)  y = Div(d, r)""",
 }
-NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "three": 3, "six": 6, "root_two": 2**0.5, "cubic": 0.044715, "slope": 0.797885}
+NUMBERS = {
+    "zero": 0,
+    "half": 0.5,
+    "one": 1,
+    "three": 3,
+    "six": 6,
+    "root_two": 2**0.5,
+    "cubic": 0.044715,
+    "slope": 0.797885,
+}
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
@@ -74,7 +87,11 @@ def test_near_misses_keep_their_own_meaning(cases, rng, changed):
 def test_a_one_hot_product_is_a_lookup_unless_a_weight_is_not_finite(cases, rng, weight):
     weights = data(rng, [5, 3])
     weights[2, 1] = weight
-    operands = {"x": Input(ints(0, 4, 5, -1, 2).reshape(5, 1)), "classes": Const(ints(0, 1, 2, 3, 4)), "w": Const(weights)}
+    operands = {
+        "x": Input(ints(0, 4, 5, -1, 2).reshape(5, 1)),
+        "classes": Const(ints(0, 1, 2, 3, 4)),
+        "w": Const(weights),
+    }
     steps = steps_of(cases, "a = Equal(x, classes)  b = Cast<to = 1>(a)  c = MatMul(b, w)  y = Tanh(c)", operands)
     assert steps[-1] == ("gather" if np.isfinite(weight) else "conv + tanh")
 

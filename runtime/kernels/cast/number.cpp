@@ -45,7 +45,7 @@ template <class From>
 int64_t truncate_to_i64(From x) {
   if (x >= From(0x1p63)) return INT64_MAX;
   if (x < From(-0x1p63)) return INT64_MIN;
-  return x == x ? static_cast<int64_t>(x) : 0;
+  return __builtin_isnan(x) ? 0 : static_cast<int64_t>(x);
 }
 
 uint64_t truncate_to_u64(double x) { return x >= 0x1p64 ? UINT64_MAX : x > 0 ? static_cast<uint64_t>(x) : 0; }

@@ -237,7 +237,7 @@ class Tile {
         float* to = out + y * row_step_ + x * pixel_step_;
         for (size_t j = 0; j < count; j += kLanes) {
           const F32x4 sum = load(from + j) + load(bias + j);
-          poison |= bits_of(sum - sum);
+          poison |= bits_of(sum - sum);  // NOLINT(misc-redundant-expression): zero only if finite
           const F32x4 result = at_most(at_least(sum, low), high);
           j + kLanes <= count ? store(to + j, result) : store_first(to + j, result, count - j);
         }
