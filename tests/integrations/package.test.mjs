@@ -1,6 +1,6 @@
 // The packed file, as a user meets it: under Node.js, TypeScript and bundlers with no configuration.
 import assert from 'node:assert/strict';
-import { existsSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
@@ -53,13 +53,13 @@ describe('bundlers', needsChromium, () => {
   const open = useChromium();
   const out = join(folder, 'out');
   const entry = join(folder, 'app.js');
-  const answers = [2, 2, 1].map((threads) => ({ best: 1, threads }));
+  const answersOn = (threads) => [threads, threads, 1].map((count) => ({ best: 1, threads: count }));
 
-  async function check(t, script) {
+  async function check(t, script, threads = 2) {
     t.after(() => rmSync(out, { recursive: true }));
     const routes = { '/': out, '/model/': `${ROOT}/examples/model`, ...(script && { '/index.html': script }) };
     const { page, requests } = await open(t, await serve(t, routes, ISOLATION));
-    assert.deepEqual(await page.evaluate(() => globalThis.outcome), answers);
+    assert.deepEqual(await page.evaluate(() => globalThis.outcome), answersOn(threads));
     return requests;
   }
   const assertUsesWasmFiles = (requests) => {
@@ -84,7 +84,7 @@ describe('bundlers', needsChromium, () => {
     });
     t.after(() => server.close());
     const { page } = await open(t, (await server.listen()).resolvedUrls.local[0]);
-    assert.deepEqual(await page.evaluate(() => globalThis.outcome), answers);
+    assert.deepEqual(await page.evaluate(() => globalThis.outcome), answersOn(2));
   });
 
   test('webpack', async (t) => {
@@ -97,7 +97,15 @@ describe('bundlers', needsChromium, () => {
   for (const options of [{ format: 'iife' }, { format: 'esm', splitting: true }]) {
     test(`esbuild, which copies no files (${options.format})`, async (t) => {
       await esbuild.build({ entryPoints: [entry], outdir: out, bundle: true, logLevel: 'error', ...options });
-      await check(t, `<script src="app.js" ${options.splitting ? 'type="module"' : ''}></script>`);
+      // The spare runtime has no threads.
+      await check(t, `<script src="app.js" ${options.splitting ? 'type="module"' : ''}></script>`, 1);
     });
   }
+
+  test('esbuild, with the wasm files copied beside the bundle', async (t) => {
+    await esbuild.build({ entryPoints: [entry], outdir: out, bundle: true, format: 'esm', splitting: true });
+    const filter = (path) => /(dist|\.wasm)$/.test(path);
+    cpSync(join(folder, 'node_modules/mote-onnx/dist'), out, { recursive: true, filter });
+    await check(t, '<script src="app.js" type="module"></script>');
+  });
 });

@@ -103,3 +103,20 @@ test('env.wasm.proxy runs in a worker', async (t) => {
   assert.equal(argmax((await session.run({ image: new ours.Tensor(data, dims) })).probabilities), 1);
   await session.release();
 });
+
+test('a scalar input may be given with axes of length 1', () =>
+  agree(async (ort) => {
+    const session = await ort.InferenceSession.create(
+      onnxModel({
+        opset: 18,
+        inputs: { x: floats('rows', 2), gain: floats() },
+        nodes: [node('Mul', ['x', 'gain'], ['y'])],
+        outputs: { y: floats('rows', 2) },
+      }),
+    );
+    const results = [];
+    for (const dims of [[], [1], [1, 1]]) {
+      results.push(allFacts(await session.run({ ...feeds(ort), gain: new ort.Tensor('float32', [3], dims) })));
+    }
+    return results;
+  }));

@@ -25,6 +25,16 @@ function toOrtValue(value) {
   return value?.data ? new Tensor(value.type, value.data, value.dims) : value;
 }
 
+/** onnxruntime does not check a scalar input's shape, so its users often give one as [1].
+ * @type {(feeds: any, inputs: readonly Port[]) => any} */
+function withTrueScalars(feeds, inputs) {
+  for (const { name, kind, dims } of inputs) {
+    const given = kind === 'tensor' && dims?.length === 0 && feeds?.[name];
+    if (given?.data?.length === 1) feeds = { ...feeds, [name]: { type: given.type, data: given.data, dims } };
+  }
+  return feeds;
+}
+
 /** @type {(source: Source, options: Api.InferenceSession.SessionOptions) => Promise<Model | WorkerModel>} */
 async function open(source, { externalData = [], freeDimensionOverrides }) {
   const files = externalData.map((file) => (typeof file === 'string' ? [file, file] : [file.path, file.data]));
@@ -74,7 +84,8 @@ export class InferenceSession {
   async run(feeds, fetches) {
     const named =
       fetches && (Array.isArray(fetches) ? fetches : this.outputNames.filter((name) => Object.hasOwn(fetches, name)));
-    const result = await this.#model.run(feeds, named?.length ? { outputs: named } : undefined);
+    const inputs = withTrueScalars(feeds, this.#model.inputs);
+    const result = await this.#model.run(inputs, named?.length ? { outputs: named } : undefined);
     for (const name of Object.keys(result)) {
       const value = toOrtValue(result[name]);
       const target = named?.length && fetches[name];
