@@ -142,6 +142,6 @@ def test_weights_that_halves_hold_exactly(cases, rng, weights):
 
 def test_int8_dense_and_depthwise_layers(cases, rng):
     b = Builder(rng)
-    b.output(b.dense(b.input([1, 37]), 37, 5))
+    b.output(b.dense(b.input([1, 37]), 37, 21))
     b.output(b.conv(b.input([1, 10, 4, 4]), [10, 1, 3, 3], group=10))
     cases.add(*b.model(), rtol=0, atol=1)

@@ -1,0 +1,1 @@
+J e:PvngfIL?+U4ALgoheQVROWX%MxeQK
