@@ -1,7 +1,6 @@
 #include "cli/peak.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "cli/measure.h"
 
@@ -10,41 +9,37 @@ namespace {
 
 using Vector = float __attribute__((vector_size(16)));
 
-constexpr int kRows = 4;
-constexpr int kDepth = 256;
-constexpr int kMultiplyAddsPerTile = kRows * 8 * kDepth;
+// Enough to hide the latency of a product and a sum, and few enough for V8 to keep in x86's registers.
+constexpr int kChains = 12;
+constexpr int kSteps = 1024;
+constexpr int kMultiplyAddsPerCall = kChains * 4 * kSteps;
 
-// A 4 by 8 tile of a matrix product, held in registers. `a` comes already broadcast, which is the best case.
-[[gnu::noinline]] void multiply_tile(const Vector* a, const Vector* b, Vector* c) {
-  Vector sums[kRows][2] = {};
-  for (int k = 0; k < kDepth; ++k, a += kRows, b += 2) {
-#pragma GCC unroll 4
-    for (int row = 0; row < kRows; ++row) {
-      sums[row][0] += a[row] * b[0];
-      sums[row][1] += a[row] * b[1];
-    }
+[[gnu::noinline]] void advance_chains(Vector* chains, float factor, float offset) {
+  Vector values[kChains];
+  std::copy_n(chains, kChains, values);
+#pragma GCC unroll 1
+  for (int step = 0; step < kSteps; ++step) {
+#pragma GCC unroll 12
+    for (Vector& value : values) value = value * factor + offset;
   }
-#pragma GCC unroll 4
-  for (const auto& [left, right] : sums) *c += left + right;
+  std::copy_n(values, kChains, chains);
 }
 
 }  // namespace
 
 double measure_peak_rate() {
-  constexpr int kTilesPerRound = 1000;
+  constexpr int kCallsPerRound = 100;
   constexpr double kSeconds = 0.15;
-  const std::vector<Vector> a(size_t{kRows} * kDepth, Vector{1, 2, 3, 4});
-  const std::vector<Vector> b(size_t{2} * kDepth, Vector{1, -1, 1, -1});
   // Through a volatile pointer, so that the compiler cannot drop the calls.
-  auto* volatile multiply = multiply_tile;
-  Vector sum = {};
+  auto* volatile advance = advance_chains;
+  Vector chains[kChains] = {};
   double fastest = kSeconds;
   for (const double begin = now_in_seconds(); now_in_seconds() - begin < kSeconds;) {
     const double start = now_in_seconds();
-    for (int tile = 0; tile < kTilesPerRound; ++tile) multiply(a.data(), b.data(), &sum);
+    for (int call = 0; call < kCallsPerRound; ++call) advance(chains, 0.5f, 1);
     fastest = std::min(fastest, now_in_seconds() - start);
   }
-  return double{kMultiplyAddsPerTile} * kTilesPerRound / fastest;
+  return double{kMultiplyAddsPerCall} * kCallsPerRound / fastest;
 }
 
 }  // namespace mote::cli
