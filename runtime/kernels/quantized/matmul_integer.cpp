@@ -131,28 +131,31 @@ MOTE_NOINLINE void widen_strip(I16x8* left, I16x8* right, Piece piece, size_t de
   }
 }
 
-MOTE_INLINE I16x8 repeated_pair(const I16x8* vector, size_t pair) {
-  const auto bits = load<uint32_t>(reinterpret_cast<const uint32_t*>(vector) + pair);
+MOTE_INLINE I16x8 repeated_pair(const uint32_t* pair) {
+  const auto bits = load<uint32_t>(pair);
   return bit_cast<I16x8>(U32x4{bits, bits, bits, bits});
 }
 
 // V8 does all of a basic block's loads before its arithmetic, so plain unrolling would spill. Testing for the end after
 // every pair keeps the blocks short.
-MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* a, const I16x8* b, const I16x8* b_end) {
+MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* rows, const I16x8* b, size_t pairs) {
+  constexpr size_t kPairs = kDepth / 2;
+  const auto* a = reinterpret_cast<const uint32_t*>(rows);
+  const uint32_t* const a_end = a + pairs / kPairs * kRows * kPairs + pairs % kPairs;
   U32x4 totals[kRows][2] = {};
   const auto add_pair = [&](size_t pair) __attribute__((always_inline)) {
 #pragma GCC unroll 4
     for (size_t row = 0; row < kRows; ++row) {
-      const I16x8 left = repeated_pair(a + row, pair);
+      const I16x8 left = repeated_pair(a + row * kPairs);
       totals[row][0] += dot_pairs(left, b[2 * pair]);
       totals[row][1] += dot_pairs(left, b[2 * pair + 1]);
     }
-    return b != b_end - 2 * (pair + 1);
+    a += pair + 1 < kPairs ? 1 : 1 + (kRows - 1) * kPairs;
+    // V8 spends an instruction on each different offset of a broadcast load, so every pair uses the same four.
+    __asm__("" : "+r"(a));
+    return a != a_end;
   };
-  while (add_pair(0) && add_pair(1) && add_pair(2) && add_pair(3)) {
-    a += kRows;
-    b += kDepth;
-  }
+  while (add_pair(0) && add_pair(1) && add_pair(2) && add_pair(3)) b += kDepth;
 #pragma GCC unroll 4
   for (size_t row = 0; row < kRows; ++row) {
     store(sums + row * stride, totals[row][0]);
@@ -170,7 +173,7 @@ MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Piece piece, size_t str
     for (size_t pair = 0; pair < kDepth / 2; ++pair, rows.data += 2 * rows.stride) {
       I16x8 pairs[4];
       rows.read_pair(pairs);
-      const I16x8 left = repeated_pair(a, pair);
+      const I16x8 left = repeated_pair(reinterpret_cast<const uint32_t*>(a) + pair);
 #pragma GCC unroll 4
       for (size_t part = 0; part < 4; ++part) totals[part] += dot_pairs(left, pairs[part]);
     }
@@ -247,7 +250,7 @@ void multiply_many_rows(const Block& block, I16x8* panels) {
       const I16x8* panel = panels + half / 8 * depth;
       for (size_t row = 0; row < block.rows; row += kRows) {
         multiply_tile(block.sums + row * stride + column + half, stride, block.widened_rows + row * (depth / kDepth),
-                      panel, panel + round_up<size_t>(block.plan.depth, 2));
+                      panel, ceil_div<size_t>(block.plan.depth, 2));
       }
     }
   }
