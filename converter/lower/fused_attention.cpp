@@ -4,6 +4,7 @@
 #include "converter/ops/control.h"
 #include "converter/ops/elementwise.h"
 #include "converter/ops/heads.h"
+#include "converter/ops/integer_product.h"
 #include "converter/ops/linear.h"
 #include "converter/ops/movement.h"
 #include "converter/ops/reduction.h"
@@ -47,10 +48,11 @@ Scoring padded_scoring(const Context& c, Value q, Value k, Value past_length, Va
   return scoring;
 }
 
-Results projected_attention(Context& c) {
-  if (c.flag("past_present_share_buffer")) unsupported("past_present_share_buffer is not supported");
-  if (c.flag("do_rotary")) unsupported("do_rotary is not supported");
-  const Value weights = with_rank(c.floats(1), 2, "the weights");
+// Input 1 holds the weights of queries, keys and values side by side. `project(start, end)` multiplies the input by a
+// range of its columns.
+template <class Project>
+Values projected_heads(const Context& c, Project project) {
+  const Value weights = with_rank(c[1], 2, "the weights");
   Ints sizes = c.integers("qkv_hidden_sizes");
   if (sizes.empty()) {
     if (!is_known(weights.dim(1))) unsupported("the weights' shape must be known at conversion");
@@ -61,20 +63,39 @@ Results projected_attention(Context& c) {
   Value start = scalar(Type::kInt64, 0);
   for (const int64_t size : sizes) {
     const Value end = start + static_cast<double>(size);
-    Value projected = matmul(c[0], slice(weights, 1, start, end));
+    Value projected = project(start, end);
     if (c.has(2)) projected = projected + slice(c[2], 0, start, end);
     heads.push_back(unpack_heads(projected, c.integer("num_heads")));
     start = end;
   }
   require(equal(start, size_along(weights, 1)), "the weights' columns do not divide into queries, keys and values");
+  return heads;
+}
 
-  const Value past = c.has(4) ? with_rank(c[4], 5, "past") : Value();
+// `past` stacks the keys and the values.
+Results attend_with_past(const Context& c, const Values& heads, Value past, Value padding, Value bias) {
+  if (c.flag("past_present_share_buffer")) unsupported("past_present_share_buffer is not supported");
+  if (c.flag("do_rotary")) unsupported("do_rotary is not supported");
+  if (past) with_rank(past, 5, "past");
   const Value k = past ? concat({pick(past, 0, 0), heads[1]}, 2) : heads[1];
   const Value v = past ? concat({pick(past, 0, 1), heads[2]}, 2) : heads[2];
-  const Scoring scoring =
-      padded_scoring(c, heads[0], k, past ? size_along(past, 3) : Value(), c.optional(3), c.optional(5));
+  const Scoring scoring = padded_scoring(c, heads[0], k, past ? size_along(past, 3) : Value(), padding, bias);
   const Value present = c.wants(1) ? concat({unsqueeze(k, {0}), unsqueeze(v, {0})}, 0) : Value();
   return Values{pack_heads(attend(heads[0], k, v, scoring)), present};
+}
+
+Results projected_attention(Context& c) {
+  const auto project = [&](Value start, Value end) { return matmul(c[0], slice(c.floats(1), 1, start, end)); };
+  return attend_with_past(c, projected_heads(c, project), c.optional(4), c.optional(3), c.optional(5));
+}
+
+Results quantized_attention(Context& c) {
+  const auto project = [&](Value start, Value end) {
+    const auto columns = [&](Value x) { return x && x.rank() > 0 && x.dim(-1) != 1 ? slice(x, -1, start, end) : x; };
+    return matmul_scaled({c[0], c.floats(3), c.optional(6)},
+                         {slice(c[1], 1, start, end), columns(c.floats(4)), columns(c.optional(7))});
+  };
+  return attend_with_past(c, projected_heads(c, project), c.optional(8), c.optional(5), {});
 }
 
 // The queries, keys and values of MultiHeadAttention as heads, from any of its layouts.
@@ -259,6 +280,9 @@ const OperatorTable kTable = {
      Wrap::kInFloat32, group_query_attention},
     {"com.microsoft.MultiHeadAttention", 1, "mask_filter_value num_heads scale unidirectional", Wrap::kInFloat32,
      multi_head_attention},
+    {"com.microsoft.QAttention", 1,
+     "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional", Wrap::kInFloat32,
+     quantized_attention},
     {"com.microsoft.RotaryEmbedding", 1, "interleaved is_packed_batching num_heads rotary_embedding_dim scale",
      Wrap::kInFloat32, rotary_embedding},
 };

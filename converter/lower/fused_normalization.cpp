@@ -3,6 +3,7 @@
 #include "converter/ops/elementwise.h"
 #include "converter/ops/heads.h"
 #include "converter/ops/movement.h"
+#include "converter/ops/quantization.h"
 #include "converter/ops/reduction.h"
 
 namespace mote::convert {
@@ -53,23 +54,40 @@ Results skip_layer_normalization(Context& c) {
   return Values{cast(y, c[0].type()), mean, statistic, cast(sum, c[0].type())};
 }
 
-Results embed_layer_normalization(Context& c) {
+// Inputs 2 to 6 are the tables, the scale and the bias. `real(input, stored)` gives a part of one as float32.
+template <class Real>
+Values embed_and_normalize(const Context& c, Value positions, Type type, Real real) {
   const Value ids = with_rank(c[0], 2, "input_ids");
-  // Gathering first keeps a float16 table narrow.
-  const auto embedding = [&](size_t table, Value rows) { return cast(gather(c.floats(table), rows), Type::kFloat32); };
+  // Gathering first keeps a table narrow.
+  const auto embedding = [&](size_t table, Value rows) { return real(table, gather(c[table], rows)); };
   Value sum = embedding(2, ids);
-  sum = sum + embedding(3, c.has(8) ? c[8] : iota(size_along(ids, 1)));
+  sum = sum + embedding(3, positions ? positions : iota(size_along(ids, 1)));
   if (c.has(1) || c.has(4)) sum = sum + embedding(4, c[1]);
-  Value y = normalize(sum, c.real("epsilon", kFusedEpsilon)) * widened(c, 5);
-  y = y + widened(c, 6);
+  Value y = normalize(sum, c.real("epsilon", kFusedEpsilon)) * real(5, c[5]);
+  y = y + real(6, c[6]);
   const Value lengths = c.has(7) ? reduce(Reduction::kSum, cast(equal(c[7], 1), Type::kInt32), {1}, false)
                                  : full(shape_of(ids, 0, 1), Type::kInt32, 0);
-  return Values{cast(y, c[2].type()), lengths, cast(sum, c[2].type())};
+  return {cast(y, type), lengths, cast(sum, type)};
+}
+
+Results embed_layer_normalization(Context& c) {
+  for (size_t input = 2; input <= 6; ++input) {
+    if (c.has(input)) c.floats(input);
+  }
+  return embed_and_normalize(c, c.optional(8), c[2].type(), [](size_t, Value x) { return cast(x, Type::kFloat32); });
+}
+
+// The five scales follow the mask, and then come the five zero points.
+Results quantized_embed_layer_normalization(Context& c) {
+  return embed_and_normalize(c, {}, Type::kFloat32, [&](size_t input, Value stored) {
+    return dequantize(stored, c.floats(input + 6), c.optional(input + 11));
+  });
 }
 
 const OperatorTable kTable = {
     {"SimplifiedLayerNormalization", 1, "axis epsilon stash_type", Wrap::kNothing, simplified_layer_normalization},
     {"com.microsoft.EmbedLayerNormalization", 1, "epsilon mask_index_type", Wrap::kNothing, embed_layer_normalization},
+    {"com.microsoft.QEmbedLayerNormalization", 1, "epsilon", Wrap::kNothing, quantized_embed_layer_normalization},
     {"com.microsoft.SimplifiedLayerNormalization", 1, "axis epsilon stash_type", Wrap::kNothing,
      simplified_layer_normalization},
     {"com.microsoft.SkipLayerNormalization", 1, "epsilon", Wrap::kNothing, skip_layer_normalization<true>},

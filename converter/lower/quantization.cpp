@@ -52,19 +52,15 @@ Results conv_integer_node(Context& c) {
   return channels_first(conv_integer(channels_last(c[0]), weights, c.optional(2), c.optional(3), facts));
 }
 
-Value scaled_sums(Value sums, Value scale, Value bias) {
-  const Value product = cast(sums, Type::kFloat32) * scale;
-  return bias ? product + bias : product;
-}
+Value with_bias(Value product, Value bias) { return bias ? product + bias : product; }
 
 Results matmul_integer_to_float(Context& c) {
-  return scaled_sums(matmul_integer(c[0], c[1], c.optional(4), c.optional(5)), c.floats(2) * c.floats(3),
-                     c.optional(6));
+  return with_bias(matmul_scaled({c[0], c.floats(2), c.optional(4)}, {c[1], c.floats(3), c.optional(5)}),
+                   c.optional(6));
 }
 
 Results dynamic_quantize_matmul(Context& c) {
-  const DynamicallyQuantized a = quantize_dynamically(c.floats(0));
-  return scaled_sums(matmul_integer(a.stored, c[1], a.zero_point, c.optional(3)), a.scale * c.floats(2), c.optional(4));
+  return with_bias(matmul_scaled(quantize_dynamically(c.floats(0)), {c[1], c.floats(2), c.optional(3)}), c.optional(4));
 }
 
 const OperatorTable kOperators = {

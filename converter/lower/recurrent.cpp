@@ -5,6 +5,7 @@
 #include "converter/lower/fused_activation.h"
 #include "converter/ops/control.h"
 #include "converter/ops/elementwise.h"
+#include "converter/ops/integer_product.h"
 #include "converter/ops/linear.h"
 #include "converter/ops/movement.h"
 #include "converter/ops/packing.h"
@@ -13,7 +14,22 @@
 namespace mote::convert {
 namespace {
 
-enum Input : uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kFirstState, kPeepholes = 7 };
+enum Input : uint8_t {
+  kX,
+  kWeights,
+  kRecurrence,
+  kBias,
+  kLengths,
+  kFirstState,
+  kPeepholes = 7,
+  kWeightScale,
+  kRecurrenceScale = 10
+};
+
+// With a scale, the weights are 8-bit, and `x` is quantised to meet them.
+Value project(Value x, const IntegerWeights& weights) {
+  return weights.scale ? matmul_scaled(quantize_dynamically(x), weights) : matmul(x, weights.stored);
+}
 
 struct Activation {
   std::string name;
@@ -30,7 +46,7 @@ struct Pass {
   bool reverse = false;
   // [T, B, gates * H] and [H, gates * H].
   Value gates;
-  Value recurrence;
+  IntegerWeights recurrence;
   // Only for a GRU that resets after its linear part; the others have it in `gates`.
   Value recurrence_bias;
   Value peepholes;
@@ -53,7 +69,7 @@ struct Cell {
 };
 
 Values lstm_step(const Pass& pass, Value gates, const Values& states) {
-  const Values sums = split(gates + matmul(states[0], pass.recurrence), 1, 4);
+  const Values sums = split(gates + project(states[0], pass.recurrence), 1, 4);
   const auto gate = [&](size_t index, Value cell) {
     return pass.activate(0, pass.peepholes ? sums[index] + split(pass.peepholes, 0, 3)[index] * cell : sums[index]);
   };
@@ -66,7 +82,7 @@ Values lstm_step(const Pass& pass, Value gates, const Values& states) {
 
 Values gru_step(const Pass& pass, Value gates, const Values& states) {
   const Values inputs = split(gates, 1, 3);
-  const Values weights = split(pass.recurrence, 1, 3);
+  const Values weights = split(pass.recurrence.stored, 1, 3);
   const auto linear = [&](size_t index, Value hidden) {
     const Value product = matmul(hidden, weights[index]);
     return pass.recurrence_bias ? product + split(pass.recurrence_bias, 0, 3)[index] : product;
@@ -79,7 +95,7 @@ Values gru_step(const Pass& pass, Value gates, const Values& states) {
 }
 
 Values rnn_step(const Pass& pass, Value gates, const Values& states) {
-  return {pass.activate(0, gates + matmul(states[0], pass.recurrence))};
+  return {pass.activate(0, gates + project(states[0], pass.recurrence))};
 }
 
 const Cell kLstm{4, 2, {"Sigmoid", "Tanh", "Tanh"}, "lstm_f32", lstm_step};
@@ -91,12 +107,12 @@ bool has_kernel(const Cell& cell, const Pass& pass) {
     if (pass.activations[index].name != cell.activations[index]) return false;
   }
   return cell.kernel != nullptr && pass.gates.type() == Type::kFloat32 && !pass.clip && !pass.peepholes &&
-         !pass.couples_forget && (&cell != &kGru || pass.resets_after);
+         !pass.couples_forget && !pass.recurrence.scale && (&cell != &kGru || pass.resets_after);
 }
 
 // These two give every hidden state [T, B, H], and then the last states.
 Values run_kernel(const Cell& cell, const Pass& pass) {
-  const PackedWeights weights = pack_floats(unsqueeze(pass.recurrence, {0}));
+  const PackedWeights weights = pack_floats(unsqueeze(pass.recurrence.stored, {0}));
   fb::RecurrentT params;
   params.layout = fb::WeightLayout::Panels8;
   params.reverse = pass.reverse;
@@ -107,7 +123,7 @@ Values run_kernel(const Cell& cell, const Pass& pass) {
             .params = pack_params(params)};
   if (!weights.helper.empty()) node.helpers = {weights.helper};
   const Dim batch = pass.gates.dim(1);
-  const Dim size = pass.recurrence.dim(0);
+  const Dim size = pass.recurrence.stored.dim(0);
   std::vector<ResultType> results(1 + cell.states, {Type::kFloat32, {batch, size}});
   results[0].dims = {pass.gates.dim(0), batch, size};
   return emit(std::move(node), results);
@@ -115,7 +131,7 @@ Values run_kernel(const Cell& cell, const Pass& pass) {
 
 Values run_loop(const Cell& cell, const Pass& pass) {
   const Value times = size_along(pass.gates, 0);
-  const Value state_shape = shape({size_along(pass.gates, 1), size_along(pass.recurrence, 0)});
+  const Value state_shape = shape({size_along(pass.gates, 1), size_along(pass.recurrence.stored, 0)});
   Values initial;
   for (const Value state : pass.states) initial.push_back(state ? state : full(state_shape, pass.gates.type(), 0));
   initial.push_back(scalar(Type::kInt64, 0));
@@ -173,17 +189,21 @@ void check_shape(const Context& c, size_t input, const char* name, const Dims& w
   if (!matches) invalid(name, " has shape ", describe(dims), " but must have ", describe(wanted));
 }
 
-void check_shapes(const Context& c, const Cell& cell, int64_t directions, bool batch_first) {
+// Quantised weights come transposed.
+void check_shapes(const Context& c, const Cell& cell, int64_t directions, bool batch_first, bool quantized) {
   check_shape(c, kX, "X", unknown_dims(3));
   check_shape(c, kRecurrence, "R", unknown_dims(3));
   const bool sized = c.attribute("hidden_size") != nullptr;
-  const Dim size = sized ? c.integer("hidden_size") : c[kRecurrence].dim(2);
+  const Dim size = sized ? c.integer("hidden_size") : c[kRecurrence].dim(quantized ? 1 : 2);
   if (sized && (size < 1 || size > INT32_MAX)) invalid("hidden_size is ", size, " but must be positive");
   const Dim width = dim_product(size, cell.gates);
   const Dim batch = c[kX].dim(batch_first ? 0 : 1);
   const Dims state = batch_first ? Dims{batch, directions, size} : Dims{directions, batch, size};
-  check_shape(c, kWeights, "W", {directions, width, c[kX].dim(2)});
-  check_shape(c, kRecurrence, "R", {directions, width, size});
+  const auto weights = [&](Dim depth) {
+    return quantized ? Dims{directions, depth, width} : Dims{directions, width, depth};
+  };
+  check_shape(c, kWeights, "W", weights(c[kX].dim(2)));
+  check_shape(c, kRecurrence, "R", weights(size));
   check_shape(c, kBias, "B", {directions, dim_product(width, 2)});
   check_shape(c, kLengths, "sequence_lens", {batch});
   check_shape(c, kFirstState, "initial_h", state);
@@ -191,11 +211,11 @@ void check_shapes(const Context& c, const Cell& cell, int64_t directions, bool b
   check_shape(c, kPeepholes, "P", {directions, dim_product(size, 3)});
 }
 
-Results layer(const Context& c, const Cell& cell) {
+Results layer(const Context& c, const Cell& cell, bool quantized = false) {
   const int direction = c.choice("direction", {"forward", "reverse", "bidirectional"});
   const int64_t directions = direction == 2 ? 2 : 1;
   const bool batch_first = c.flag("layout");
-  check_shapes(c, cell, directions, batch_first);
+  check_shapes(c, cell, directions, batch_first, quantized);
   const std::vector<Activation> activations = read_activations(c, cell, directions);
   const Value x = batch_first ? transpose(c.floats(kX), {1, 0, 2}) : c.floats(kX);
   if (c.has(kLengths)) {
@@ -209,9 +229,14 @@ Results layer(const Context& c, const Cell& cell) {
     const auto own = [&](size_t input, int64_t axis = 0) {
       return c.has(input) ? pick(c[input], axis, side) : Value();
     };
+    const auto weights = [&](size_t input, size_t scale) -> IntegerWeights {
+      const Value stored = pick(c[input], 0, side);
+      if (!quantized) return {.stored = transpose(stored, {1, 0})};
+      return {stored, pick(c.floats(scale), 0, side), own(scale + 1)};
+    };
     Pass pass{.reverse = direction == 1 || side == 1,
-              .gates = matmul(x, transpose(pick(c[kWeights], 0, side), {1, 0})),
-              .recurrence = transpose(pick(c[kRecurrence], 0, side), {1, 0}),
+              .gates = project(x, weights(kWeights, kWeightScale)),
+              .recurrence = weights(kRecurrence, kRecurrenceScale),
               .peepholes = own(kPeepholes),
               .lengths = c.optional(kLengths),
               .activations = {activations.begin() + side * std::ssize(cell.activations), activations.end()},
@@ -247,6 +272,8 @@ const OperatorTable kOperators = {
     {"GRU", 1, MOTE_RECURRENT_ATTRIBUTES " linear_before_reset", Wrap::kInFloat32,
      [](Context& c) { return layer(c, kGru); }},
     {"RNN", 1, MOTE_RECURRENT_ATTRIBUTES, Wrap::kInFloat32, [](Context& c) { return layer(c, kRnn); }},
+    {"com.microsoft.DynamicQuantizeLSTM", 1, MOTE_RECURRENT_ATTRIBUTES " input_forget", Wrap::kNothing,
+     [](Context& c) { return layer(c, kLstm, true); }},
 };
 
 }  // namespace

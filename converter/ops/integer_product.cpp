@@ -86,6 +86,10 @@ Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero) {
               Type::kInt32, dims);
 }
 
+Value matmul_scaled(const DynamicallyQuantized& a, const IntegerWeights& b) {
+  return cast(matmul_integer(a.stored, b.stored, a.zero_point, b.zero_point), Type::kFloat32) * (a.scale * b.scale);
+}
+
 Value conv_integer(Value x, Value weights, Value x_zero, Value weights_zero, const ConvFacts& facts) {
   check_operand(x, x_zero);
   check_operand(weights, weights_zero);

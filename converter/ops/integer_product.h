@@ -21,6 +21,16 @@ DynamicallyQuantized quantize_dynamically(Value x);
 // of b, as in MatMulInteger. Scaling the result afterwards costs no further step.
 Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero);
 
+// An 8-bit matrix, with one scale and zero point or one for each column. `zero_point` may be empty.
+struct IntegerWeights {
+  Value stored;
+  Value scale;
+  Value zero_point;
+};
+
+// The float32 product of the real numbers that both stand for.
+Value matmul_scaled(const DynamicallyQuantized& a, const IntegerWeights& b);
+
 // The int32 conv(x - x_zero, weights - weights_zero), with the layouts of kConv. `weights_zero` may have an entry for
 // each output channel.
 Value conv_integer(Value x, Value weights, Value x_zero, Value weights_zero, const ConvFacts& facts);

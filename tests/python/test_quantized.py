@@ -232,3 +232,56 @@ def test_gather_block_quantized(cases, rng, dtype, bits):
         ]
         attributes = {"bits": bits, "block_size": 16, "gather_axis": axis, "quantize_axis": along}
         cases.node("com.microsoft.GatherBlockQuantized", operands, attributes)
+
+
+def column_encoding(rng, dtype, shape):
+    """onnxruntime wants a zero point of 0 for int8 weights in some operators, and one for all columns in others."""
+    return [Const(scales(rng, shape, 0.01)), Const(np.full(shape, 0 if dtype == np.int8 else 61, dtype))]
+
+
+def seven_bit_weights(rng, shape, dtype):
+    """Without VNNI, onnxruntime's products of uint8 and int8 saturate unless the weights leave a bit spare."""
+    return Const(levels(rng, shape, dtype) // 2)
+
+
+def test_quantized_attention(cases, rng):
+    for _ in range(24):
+        batch, tokens, depth, heads, size = (int(n) for n in rng.integers(1, 6, 5))
+        dtype, width = pick(rng, *BYTES), 3 * heads * size
+        x, x_scale, x_zero = stored(rng, [batch, tokens, depth], np.uint8)
+        scale, zero = column_encoding(rng, dtype, pick(rng, (), (width,)))
+        past = pick(rng, None, data(rng, [2, batch, heads, 3, size]))
+        lengths = pick(rng, None, rng.integers(1, tokens + 1, batch).astype(np.int32))
+        weights, bias = seven_bit_weights(rng, [depth, width], dtype), data(rng, [width])
+        operands = [x, weights, bias, x_scale, scale, lengths, x_zero, zero, past]
+        attributes = {"num_heads": heads, "unidirectional": pick(rng, 0, 1)}
+        cases.node("com.microsoft.QAttention", operands, attributes, outputs=1 if past is None else 2, atol=1e-4)
+
+
+def test_quantized_embeddings(cases, rng):
+    for _ in range(12):
+        batch, tokens, size = (int(n) for n in rng.integers(2, 7, 3))
+        ids, segments = (rng.integers(0, count, [batch, tokens]).astype(np.int32) for count in (9, 2))
+        mask = (np.arange(tokens) < rng.integers(1, tokens + 1, [batch, 1])).astype(np.int32)
+        parts = [stored(rng, shape, np.uint8) for shape in ([9, size], [8, size], [2, size], [size], [size])]
+        if rng.random() < 0.3:
+            segments, parts[2] = None, [None] * 3
+        tables, table_scales, zeros = zip(*parts, strict=True)
+        tables = [None if table is None else Const(table) for table in tables]
+        operands = [ids, segments, *tables, pick(rng, None, mask), *table_scales, *zeros]
+        cases.node("com.microsoft.QEmbedLayerNormalization", operands, {"epsilon": 1e-5}, outputs=2, atol=1e-4)
+
+
+def test_dynamically_quantized_lstm(cases, rng):
+    for _ in range(24):
+        times, batch, depth, size = (int(n) for n in rng.integers(1, 6, 4))
+        direction, dtype = pick(rng, "forward", "reverse", "bidirectional"), pick(rng, *BYTES)
+        sides = 2 if direction == "bidirectional" else 1
+        weights = [seven_bit_weights(rng, [sides, rows, 4 * size], dtype) for rows in (depth, size)]
+        states = [pick(rng, None, data(rng, [sides, batch, size])) for _ in range(2)]
+        bias, peepholes = (pick(rng, None, data(rng, [sides, gates * size])) for gates in (8, 3))
+        shape = pick(rng, (sides,), (sides, 4 * size))
+        encodings = [*column_encoding(rng, dtype, shape), *column_encoding(rng, dtype, shape)]
+        operands = [data(rng, [times, batch, depth]), *weights, bias, None, *states, peepholes, *encodings]
+        attributes = {"hidden_size": size, "direction": direction}
+        cases.node("com.microsoft.DynamicQuantizeLSTM", operands, attributes, outputs=3)
