@@ -1,6 +1,7 @@
 // The geometry of a Window, in the converter: its sizes, its form in a file, and its taps as a graph.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "converter/ops/linear.h"
@@ -13,6 +14,11 @@ namespace mote::convert {
 
 // An int64 scalar, for arithmetic on sizes.
 inline Value integer(int64_t number) { return constant<int64_t>({}, {number}); }
+
+// For strides and dilations.
+inline bool all_ones(const Ints& values) {
+  return std::ranges::all_of(values, [](int64_t value) { return value == 1; });
+}
 
 // How far a window reaches along one axis.
 int64_t span_of(const Window& window, size_t axis);

@@ -1,11 +1,10 @@
 // Gives the Toom-Cook kernel to convolutions that it may speed up. The runtime has the last word, once it knows the
 // sizes and whether results must be deterministic.
-#include <algorithm>
-
 #include "converter/convert.h"
 #include "converter/graph/params.h"
 #include "converter/ops/linear.h"
 #include "converter/ops/packing.h"
+#include "converter/ops/window.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"
 
@@ -21,10 +20,6 @@ constexpr int64_t kFewestPixels = 32;
 // Nested weights take four times the memory and meet a quarter as many cells, so large ones are bound by memory.
 constexpr int64_t kMostNestedPairs = 128 * 128;
 constexpr int64_t kFewestNestedPixels = 12 * 12;
-
-bool all_ones(const Ints& values) {
-  return std::ranges::all_of(values, [](int64_t value) { return value == 1; });
-}
 
 std::optional<fb::ToomCookT> choose_method(const Node& conv) {
   const auto [window, groups] = conv_facts(conv);

@@ -19,6 +19,7 @@ void simplify_lookups(Graph& graph);
 void fuse_int8(Graph& graph);
 void fuse_integer_scales(Graph& graph);
 void pack_small_weights(Graph& graph);
+void split_windows(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_clamps(Graph& graph);
 void build_in_scalars(Graph& graph);

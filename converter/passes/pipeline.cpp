@@ -21,6 +21,7 @@ const std::vector<Pass> kChoosingKernels = {
     {"int8", fuse_int8},
     {"integer-scales", fuse_integer_scales},
     {"small-weights", pack_small_weights},
+    {"windows", split_windows},
     {nullptr, pack_weights},
     {"clamps", fuse_clamps},
     {"fast-convolutions", use_fast_convolutions},

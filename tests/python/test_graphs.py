@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from harness import Const, Input, data, ints, make_model, mote, pick, random_shape
+from harness import Const, Input, data, given, ints, make_model, mote, pick, random_shape
 from onnx import TensorProto, helper, parser
 
 
@@ -45,6 +45,51 @@ def test_flattening_for_a_dense_layer_needs_no_transpose(cases, rng):
     }
     text = "a = Transpose<perm = [0, 3, 1, 2]>(x)  b = Conv(a, w)  c = Flatten(b)  y = MatMul(c, m)"
     assert steps_of(cases, text, operands) == ["conv", "conv"]
+
+
+def with_special_values(rng, array):
+    array.flat[rng.integers(0, array.size, 3)] = [np.nan, np.inf, -np.inf]
+    return array
+
+
+def test_large_max_pools_go_one_axis_at_a_time(cases, rng):
+    for _ in range(12):
+        kernel, stride = rng.integers(7, 10, 2).tolist(), pick(rng, 1, 2)
+        padding = pick(rng, f"pads = {rng.integers(0, 4, 4).tolist()}", 'auto_pad = "SAME_LOWER"')
+        x = Input(data(rng, [2, pick(rng, 1, 3, 9), 12, 19]), pick(rng, (), (2, 3)))
+        kernel[0] += 2 * (stride - 1)
+        text = f"y = MaxPool<kernel_shape = {kernel}, strides = [{stride}, {pick(rng, 1, 3)}], {padding}>(x)"
+        assert steps_of(cases, text, {"x": x}, exact=True).count("max_pool") == 2
+
+
+def test_few_outputs_spread_their_taps_over_a_panel(cases, rng):
+    for _ in range(20):
+        kernel = pick(rng, [3, 3], [7], [2, 5], [2, 2, 2])
+        pads, dilations = rng.integers(0, 4, 2 * len(kernel)).tolist(), rng.integers(1, 3, len(kernel)).tolist()
+        outputs, shape = pick(rng, 1, 2, 3), [2, 17, *(2 * size + 1 for size in kernel)]
+        operands = {
+            "x": Input(with_special_values(rng, data(rng, shape)), pick(rng, (), (0, 2))),
+            "w": Const(data(rng, [outputs, 17, *kernel])),
+            "b": Const(data(rng, [outputs])),
+        }
+        text = f"y = Conv<pads = {pads}, dilations = {dilations}>(x, w, b)"
+        assert any(step.startswith("col2im") for step in steps_of(cases, text, operands, atol=1e-4))
+
+
+def test_an_infinite_weight_still_meets_the_padding(cases, rng):
+    x, w = np.ones([1, 16, 2, 2], np.float32), np.ones([1, 16, 3, 3], np.float32)
+    w[0, 0, 0, 0] = np.inf
+    expected = given(np.float32([[[[np.nan, np.nan], [np.nan, np.inf]]]]))
+    steps_of(cases, "y = Conv<pads = [1, 1, 1, 1]>(x, w)", {"x": Input(x), "w": Const(w)}, oracle=expected)
+
+
+def test_a_transposed_convolution_of_each_channel_needs_no_product(cases, rng):
+    operands = {
+        "x": Input(with_special_values(rng, data(rng, [2, 6, 5, 4])), (0, 3)),
+        "w": Const(data(rng, [6, 1, 4, 3])),
+    }
+    steps = steps_of(cases, "y = ConvTranspose<group = 6, strides = [2, 2], pads = [1, 0, 1, 1]>(x, w)", operands)
+    assert "col2im" in steps and "conv" not in steps
 
 
 SPELLINGS = {
