@@ -75,7 +75,7 @@ const OperatorTable kOperators = {
     {"Log", 1, kOld, kPlain, on_floats<log>},     {"Erf", 9, "", kPlain, lower_erf},
     {"Sin", 7, "", kPlain, on_floats<sin>},       {"Cos", 7, "", kPlain, on_floats<cos>},
     {"Tan", 7, "", kPlain, in_float64<tan>},      {"Asin", 7, "", kPlain, in_float64<asin>},
-    {"Acos", 7, "", kPlain, in_float64<acos>},    {"Atan", 7, "", kPlain, in_float64<atan>},
+    {"Acos", 7, "", kPlain, in_float64<acos>},    {"Atan", 7, "", kPlain, on_floats<atan>},
     {"Sinh", 9, "", kPlain, in_float64<sinh>},    {"Cosh", 9, "", kPlain, in_float64<cosh>},
     {"Tanh", 1, kOld, kPlain, on_floats<tanh>},   {"Asinh", 9, "", kPlain, in_float64<asinh>},
     {"Acosh", 9, "", kPlain, in_float64<acosh>},  {"Atanh", 9, "", kPlain, in_float64<atanh>},

@@ -141,6 +141,11 @@ Value pow(Value base, Operand exponent) {
     if (power.type() == Type::kUInt64) power = minimum(power, remainder(power, 0x1p62) + 0x1p62);
     return cast(binary("pow", cast(base, Type::kInt64), cast(power, Type::kInt64)), type);
   }
+  const bool is_narrow_exponent = exponent.value && holds(Type::kFloat32, exponent.value.type());
+  const bool is_exact_number = known && std::abs(*known) <= 0x1p24 && static_cast<float>(*known) == *known;
+  if (holds(Type::kFloat32, type) && (is_narrow_exponent || is_exact_number)) {
+    return cast(binary("pow", widened(base), cast(value_of(exponent, Type::kFloat32), Type::kFloat32)), type);
+  }
   const Value x = cast(base, Type::kFloat64);
   const Value y = value_of(exponent, Type::kFloat64);
   const bool may_be_huge = is_integer(y.type()) && bits_of(y.type()) == 64 && !(known && std::abs(*known) < 0x1p53);

@@ -67,6 +67,7 @@ const Function kFunctions[] = {
     {"log_f32", [](double x) { return std::log(x); }},
     {"sin_f32", [](double x) { return std::sin(x); }},
     {"cos_f32", [](double x) { return std::cos(x); }},
+    {"atan_f32", [](double x) { return std::atan(x); }},
     {"tanh_f32", [](double x) { return std::tanh(x); }},
     {"erf_f32", [](double x) { return std::erf(x); }},
     {"sigmoid_f32", logistic},
@@ -152,6 +153,34 @@ TEST(Accuracy, Float64) {
   }
 }
 
+TEST(Accuracy, Float32Powers) {
+  std::vector<float> x, y;
+  for (const float a : edges<float>()) {
+    for (const float b : edges<float>()) {
+      x.push_back(a);
+      y.push_back(b);
+    }
+  }
+  // Any base, and bases near 1, with exponents that spread the results over the whole range and a little beyond.
+  std::mt19937 random(5);
+  while (x.size() < 200000) {
+    const auto bits = static_cast<uint32_t>(random());
+    x.push_back(std::bit_cast<float>(x.size() % 2 == 0 ? bits >> 1 : 0x3f000000 + (bits >> 8)));
+    const float exponent = (static_cast<float>(random() % 29000) / 100 - 155) / std::log2(x.back());
+    y.push_back(x.size() % 8 < 2 ? std::round(exponent) : exponent);
+    if (x.size() % 16 == 0) x.back() = -x.back();
+  }
+  const std::vector<float> found = apply<float>("pow_f32", x, y);
+  double worst = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const auto quiet = [](double value) { return std::isnan(value) ? NAN : value; };
+    const double error = error_of<float, double>(found[i], std::pow(quiet(x[i]), quiet(y[i])));
+    ASSERT_LE(error, kLimit) << x[i] << " to the power " << y[i];
+    worst = std::max(worst, error);
+  }
+  std::printf("%-14s %.2f ULP\n", "pow_f32", worst);
+}
+
 TEST(Accuracy, ExactFunctionsAreExact) {
   std::vector<double> x = random_doubles(3, 50000);
   for (const double edge : edges<double>()) x.insert(x.end(), {edge, edge * 0x1p-30, edge + 0x1p51});
@@ -173,6 +202,19 @@ TEST(Accuracy, WholePowersAreExact) {
     for (int exponent = 1; power < 0x1p53; ++exponent, power *= base) ASSERT_EQ(f64::pow(base, exponent), power);
     ASSERT_EQ(f64::pow(base * base, 0.5), base);
   }
+}
+
+TEST(Accuracy, WholeFloat32PowersAreExact) {
+  std::vector<float> bases, exponents, powers;
+  for (int base = 2; base < 4096; ++base) {
+    double power = 1;
+    for (int exponent = 0; power <= 0x1p24; ++exponent, power *= base) {
+      bases.push_back(static_cast<float>(base));
+      exponents.push_back(static_cast<float>(exponent));
+      powers.push_back(static_cast<float>(power));
+    }
+  }
+  EXPECT_EQ(apply<float>("pow_f32", bases, exponents), powers);
 }
 
 }  // namespace

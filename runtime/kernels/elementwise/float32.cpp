@@ -45,6 +45,20 @@ MOTE_NOINLINE F32x4 turned_sin(F32x4 x, uint32_t turn) {
 MOTE_INLINE F32x4 sine(F32x4 x) { return from_bits(bits_of(turned_sin(x, 0)) ^ (bits_of(x) & 0x80000000u)); }
 MOTE_INLINE F32x4 cosine(F32x4 x) { return turned_sin(x, 1); }
 
+MOTE_INLINE F32x4 arc_tangent(F32x4 x) {
+  // Turning by pi/4 or pi/2 leaves an angle within pi/8 of zero.
+  const F32x4 size = abs(x);
+  const I32x4 is_small = size < 0.414213562f;
+  const I32x4 is_large = size > 2.41421356f;
+  const F32x4 r = select(is_small, size, select(is_large, splat(-1.0f), size - 1.0f)) /
+                  select(is_small, splat(1.0f), select(is_large, size, size + 1.0f));
+  const F32x4 turns = select(is_small, splat(0.0f), select(is_large, splat(2.0f), splat(1.0f)));
+  const F32x4 z = r * r;
+  const F32x4 tail =
+      r * z * detail::polynomial(z, -0.333333164f, 0.199985564f, -0.142448038f, 0.106015585f, -0.0609482676f);
+  return with_sign_of(abs(turns * 0.785398185f + (r + (tail - turns * 2.18556950e-8f))), x);
+}
+
 MOTE_INLINE I32x4 equal(F32x4 a, F32x4 b) { return a == b; }
 MOTE_INLINE I32x4 less(F32x4 a, F32x4 b) { return a < b; }
 MOTE_INLINE I32x4 less_equal(F32x4 a, F32x4 b) { return a <= b; }
@@ -82,6 +96,7 @@ MOTE_UNARY(expm1_f32, kFloat32, map_floats<exp_minus_one>);
 MOTE_UNARY(log_f32, kFloat32, map_floats<log>);
 MOTE_UNARY(sin_f32, kFloat32, map_floats<sine>);
 MOTE_UNARY(cos_f32, kFloat32, map_floats<cosine>);
+MOTE_UNARY(atan_f32, kFloat32, map_floats<arc_tangent>);
 MOTE_UNARY(tanh_f32, kFloat32, map_floats<tanh>);
 MOTE_UNARY(erf_f32, kFloat32, map_floats<erf>);
 MOTE_COMPARISON(equal_f32, kFloat32, compare<equal>);

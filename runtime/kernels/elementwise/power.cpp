@@ -1,0 +1,55 @@
+// float32 powers, as 2^(y log2 x) in float64: the product magnifies the logarithm's error by up to 150.
+#include "runtime/kernels/elementwise/map.h"
+#include "runtime/math/float64.h"
+
+namespace mote {
+namespace {
+
+using F64x4 = double __attribute__((vector_size(32)));
+
+constexpr double kLn2 = 0.6931471805599453;
+
+// For a positive, normal, finite x and a finite y.
+MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
+  constexpr uint32_t kRootHalf = 0x3f3504f3;
+  const U32x4 moved = bits_of(x) - kRootHalf;
+  const F64x4 exponent = __builtin_convertvector(bit_cast<I32x4>(moved) >> 23, F64x4);
+  const F64x4 m = __builtin_convertvector(from_bits((moved & 0x7fffffu) + kRootHalf), F64x4);
+  // log m = 2 atanh(s).
+  const F64x4 s = (m - 1) / (m + 1);
+  const F64x4 z = s * s;
+  const F64x4 z2 = z * z;
+  const F64x4 series =
+      (1 + z * (1.0 / 3)) + z2 * ((0.2 + z * (1.0 / 7)) + z2 * ((1.0 / 9 + z * (1.0 / 11)) + z2 * (1.0 / 13)));
+  const F64x4 power = __builtin_convertvector(y, F64x4) * (exponent + s * series * (2 / kLn2));
+
+  // Beyond these bounds the result is zero or infinite, whatever the fraction.
+  const F32x4 rounded = clamp(__builtin_convertvector(power, F32x4), -160.0f, 160.0f) + detail::kRounder;
+  const F64x4 fraction = power - __builtin_convertvector(rounded - detail::kRounder, F64x4);
+  const F64x4 r = __builtin_convertvector(clamp(__builtin_convertvector(fraction, F32x4), -1.0f, 1.0f), F64x4) * kLn2;
+  const F64x4 r2 = r * r;
+  const F64x4 high = (1.0 / 24 + r * (1.0 / 120)) + r2 * ((1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320));
+  const F32x4 mantissa = __builtin_convertvector((1 + r) + r2 * ((0.5 + r * (1.0 / 6)) + r2 * high), F32x4);
+  // The scale comes in two halves, so that results can be subnormal or overflow.
+  const U32x4 biased = bits_of(rounded) + 254;
+  const U32x4 half = biased >> 1;
+  return mantissa * from_bits(half << 23) * from_bits((biased - half) << 23);
+}
+
+MOTE_INLINE F32x4 power(F32x4 x, F32x4 y) {
+  F32x4 result = ordinary_power(x, y);
+  const I32x4 is_other = ~((x >= 0x1p-126f) & (x < kInfinity) & (abs(y) < kInfinity));
+  if (any_lane(is_other)) {
+    MOTE_PLAIN_LOOP
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      if (is_other[lane]) result[lane] = static_cast<float>(f64::pow(x[lane], y[lane]));
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+MOTE_BINARY(pow_f32, kFloat32, map_floats<power>);
+
+}  // namespace mote
