@@ -15,11 +15,15 @@ BOARDS = ["mps2-an386", "mps3-an547", "microbit", "netduinoplus2", "riscv32-virt
 SHARED = ROOT.parent / "shared"
 
 
+def skip_for_want_of(name: str) -> None:
+    assert os.environ.get("MOTE_REQUIRE_ALL") != "1", f"{name} is missing"
+    pytest.skip(f"{name} is missing")
+
+
 def require(*programs: str) -> None:
     for program in programs:
         if shutil.which(program) is None:
-            assert os.environ.get("MOTE_REQUIRE_ALL") != "1", f"{program} is missing"
-            pytest.skip(f"{program} is missing")
+            skip_for_want_of(program)
 
 
 def require_board(board: str) -> None:

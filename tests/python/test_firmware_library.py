@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from board_support import host_case, refusal, require, require_board, succeed, tool
+from board_support import host_case, refusal, require, require_board, skip_for_want_of, succeed, tool
 from harness import ROOT, Input, data, make_model, mote
 from int8_models import small_network
 from onnx import helper, numpy_helper
@@ -32,6 +32,8 @@ def identity(folder, name="x", dynamic=()):
 def test_two_libraries_share_an_arena(tmp_path, rng, from_source):
     require_board("mps2-an386")
     require("cmake", "ninja")
+    if tool("arm-none-eabi-gcc", "-print-file-name=libc.a").strip() == "libc.a":
+        skip_for_want_of("newlib")
     image = {"image": np.abs(data(rng, [1, 1, 28, 28]))}
     models = {
         "first": small_network(rng),
