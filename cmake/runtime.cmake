@@ -18,12 +18,11 @@ function(mote_add_runtime target)
   mote_precompile(${target} runtime ${MOTE_RUNTIME_FLAGS})
 endfunction()
 
-# mote_add_runtime_flavour(scalar|simd|relaxed|threads) defines mote_runtime_<flavour>, built when something links it.
+# mote_add_runtime_flavour(scalar|simd|relaxed) defines mote_runtime_<flavour>, built when something links it.
 function(mote_add_runtime_flavour flavour)
   set(flags_scalar)
   set(flags_simd -msimd128)
   set(flags_relaxed -msimd128 -mrelaxed-simd)
-  set(flags_threads -msimd128 -matomics -mbulk-memory)
   if(NOT TARGET mote_runtime_${flavour})
     mote_add_runtime(mote_runtime_${flavour} ${flags_${flavour}})
     set_target_properties(mote_runtime_${flavour} PROPERTIES EXCLUDE_FROM_ALL ON)

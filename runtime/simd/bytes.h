@@ -8,13 +8,6 @@ namespace mote {
 using U8x16 = uint8_t __attribute__((vector_size(16)));
 using I16x8 = int16_t __attribute__((vector_size(16)));
 
-// Without one, a plain loop is smaller than vector code and as fast.
-#if defined(__wasm_simd128__) || defined(__SSE2__) || defined(__ARM_NEON)
-inline constexpr bool kHasVectorUnit = true;
-#else
-inline constexpr bool kHasVectorUnit = false;
-#endif
-
 // Four int8_t or uint8_t.
 template <class Byte>
 MOTE_INLINE F32x4 load_as_floats(const Byte* from) {

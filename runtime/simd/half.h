@@ -7,12 +7,6 @@
 
 namespace mote {
 
-#if defined(__wasm_simd128__) || defined(__SSE2__) || defined(__ARM_NEON)
-inline constexpr bool kHasVectorUnit = true;
-#else
-inline constexpr bool kHasVectorUnit = false;
-#endif
-
 using U16x4 = uint16_t __attribute__((vector_size(8)));
 
 inline constexpr Minifloat kFloat16Format = {.fraction_bits = 10, .bias = 15};

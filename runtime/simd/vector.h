@@ -16,6 +16,13 @@ namespace mote {
 
 inline constexpr size_t kLanes = 4;
 
+// Without one, a plain loop is smaller than vector code and as fast.
+#if defined(__wasm_simd128__) || defined(__SSE2__) || defined(__ARM_NEON)
+inline constexpr bool kHasVectorUnit = true;
+#else
+inline constexpr bool kHasVectorUnit = false;
+#endif
+
 // Arithmetic, shift, bitwise and comparison operators work lane by lane, and take a scalar on either side. A comparison
 // gives an I32x4 of 0 or -1.
 using F32x4 = float __attribute__((vector_size(16)));
@@ -92,8 +99,6 @@ MOTE_INLINE F32x4 at_most(F32x4 value, F32x4 bound) {
 // These two give NaN if either operand is one, and `a` for a tie of zeros. All bits set is a NaN, hence the mask.
 MOTE_INLINE F32x4 maximum(F32x4 a, F32x4 b) { return bit_cast<F32x4>(bit_cast<I32x4>(at_least(a, b)) | (b != b)); }
 MOTE_INLINE F32x4 minimum(F32x4 a, F32x4 b) { return bit_cast<F32x4>(bit_cast<I32x4>(at_most(a, b)) | (b != b)); }
-
-MOTE_INLINE float sum_of_lanes(F32x4 value) { return (value[0] + value[2]) + (value[1] + value[3]); }
 
 MOTE_INLINE bool any_lane(I32x4 mask) {
 #ifdef __wasm_simd128__
