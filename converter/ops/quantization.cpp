@@ -53,7 +53,8 @@ Value spread(Value parameter, Value x, Granularity granularity) {
 
 // The operation's alpha and beta, when both are one constant.
 std::optional<Operation> per_tensor_operation(const char* function, Type stored, Value scale, Value zero_point) {
-  if (!is_byte(stored) || !scale.scalar() || (zero_point && !zero_point.scalar())) return {};
+  if (!is_byte(stored) || !scale.scalar() || (zero_point && (zero_point.type() != stored || !zero_point.scalar())))
+    return {};
   return Operation{.function = function,
                    .slot = text_of(function, "_", suffix_of(stored)),
                    .alpha = static_cast<float>(*scale.scalar()),

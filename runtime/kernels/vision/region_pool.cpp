@@ -117,8 +117,11 @@ bool prepare_typed(Step& step, Type type) {
   const int32_t regions = step.in(1).dims[0];
   if (!step.expect_count(2, Type::kInt64, regions)) return false;
   if (step.in(1).dims[1] != 4 || params->samples() < 0 || params->samples() > kMaxSamples) return step.malformed();
-  return step.set_output(0, type,
-                         Shape().push(regions).push(params->height()).push(params->width()).push(step.in(0).dims[3]));
+  const Shape shape = Shape().push(regions).push(params->height()).push(params->width()).push(step.in(0).dims[3]);
+  if (!step.set_output(0, type, shape)) return false;
+  // Four pixels make a sample. Where the regions decide how many there are, the work is not known yet.
+  step.needs.multiply_adds = uint64_t{step.out().count()} * 4 * params->samples() * params->samples();
+  return true;
 }
 
 template <class T>
@@ -132,6 +135,7 @@ bool run(const Step& step, uint32_t, uint32_t) {
   const Tensor& images = step.in(0);
   const Tensor& output = step.out();
   const auto channels = static_cast<size_t>(images.dims[3]);
+  if (output.count() == 0) return true;
   T* out = output.as<T>();
   for (int32_t r = 0; r < output.dims[0]; ++r) {
     const int64_t index = step.in(2).as<const int64_t>()[r];
