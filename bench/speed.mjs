@@ -13,7 +13,7 @@ A FOLDER holds model.onnx and test_data_set_0, as in ONNX's backend tests, or se
   --large FOLDER    a model for the section "large" alone; may be repeated
   --float16 FOLDER  a model to time beside its float16 copy; may be repeated, and needs python with onnxruntime
   --sections A,B    some of ${Object.keys(SECTIONS).join(', ')}; by default, all that have models
-  --rounds N        processes for each figure, of which the best counts (default 2)
+  --rounds N        processes for each figure, of which the best counts (default 3)
   --seconds S       of warming up in each process (default 1)
   --write           put the tables in docs/performance.md, and the chart beside it`;
 
@@ -38,7 +38,7 @@ function readArguments() {
       large: { type: 'string', multiple: true, default: [] },
       float16: { type: 'string', multiple: true, default: [] },
       sections: { type: 'string' },
-      rounds: { type: 'string', default: '2' },
+      rounds: { type: 'string', default: '3' },
       seconds: { type: 'string', default: '1' },
       write: { type: 'boolean' },
     },

@@ -90,7 +90,7 @@ async function shareOfPeak({ folders }) {
     const inputs = Object.entries(data.inputs).map(([input, file]) => `${input}=${file}`);
     const command = [join(ROOT, 'cli/mote.mjs'), 'bench', models.mote, ...inputs, '--json'];
     const report = JSON.parse(execFileSync(process.execPath, command, { encoding: 'utf8' }));
-    const rate = report.multiply_adds / (report.median_ms / 1e3);
+    const rate = report.multiply_adds / (report.fastest_ms / 1e3);
     const peak = report.peak_multiply_adds_per_second;
     const share = `${Math.round((100 * rate) / peak)}%`;
     rows.push([name, figure(report.multiply_adds / 1e6), figure(rate / 1e9), figure(peak / 1e9), share]);
@@ -119,7 +119,7 @@ async function growth(settings) {
     const axes = (dims.length === 4 ? [3, 0] : [0]).filter((axis) => axis in dims && typeof dims[axis] !== 'number');
     if (axes.length === 0) continue;
     const larger = axes.map((tenfold) => trialOf(model, 'mote', settings, { tenfold, outputs: {} }));
-    const [base, ...grown] = await alternate([trialOf(model, 'mote', settings), ...larger], 1);
+    const [base, ...grown] = await alternate([trialOf(model, 'mote', settings), ...larger], settings.rounds);
     for (const [index, { latency, memory }] of grown.entries()) {
       const what = axes[index] === 0 ? 'batch' : 'pixels';
       rows.push([model.name, what, times(latency / base.latency), times(memory / base.memory)]);

@@ -11,7 +11,7 @@ import { checkOutputs, readTensor, repeatAlong } from './tensors.js';
  * @property {Record<string, string>} outputs Those to check.
  * @property {{ rtol: number, atol: number }} tolerance
  * @property {number} threads
- * @property {number} seconds Of warming up; half as much is then timed.
+ * @property {number} seconds Of warming up; as much again is then timed.
  * @property {number} [tenfold] An axis of the inputs to make ten times as long.
  * @typedef {{ latency: number, cold: number, memory: number }} Figures Milliseconds, milliseconds and MiB.
  * @typedef {{ read: (file: string) => Promise<Uint8Array>, memory: () => number }} Host
@@ -73,10 +73,10 @@ export async function runTrial(trial, host) {
   const [fastest] = await timeFor(() => run(inputs), trial.seconds);
   // A browser's clock is coarse, so quick runs are timed several at once.
   const batch = Math.ceil(1 / Math.max(fastest, 0.01));
-  const times = await timeFor(async () => {
+  const [fastestBatch] = await timeFor(async () => {
     for (let i = 0; i < batch; ++i) await run(inputs);
-  }, trial.seconds / 2);
+  }, trial.seconds);
   const memory = (host.memory() - before) / 2 ** 20;
   checkOutputs(await run(inputs), expected, trial.tolerance);
-  return { latency: times[times.length >> 1] / batch, cold, memory };
+  return { latency: fastestBatch / batch, cold, memory };
 }
