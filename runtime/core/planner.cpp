@@ -40,14 +40,18 @@ struct IntervalTree {
     return latest[root] = max(buffers[root].last, max(build(begin, root), build(root + 1, end)));
   }
 
-  uint32_t* find_placed(const Buffer& query, uint32_t begin, uint32_t end, uint32_t* found) const {
-    while (begin != end) {
+  // Lists the placed buffers that overlap `query`, and gives up once it has met kMostNeighbours, placed or not.
+  uint32_t* find_placed(const Buffer& query, uint32_t begin, uint32_t end, uint32_t* found) {
+    while (begin != end && met < kMostNeighbours) {
       const uint32_t root = begin + (end - begin) / 2;
       if (latest[root] < query.first) break;
       found = find_placed(query, begin, root, found);
       const Buffer& buffer = buffers[root];
       if (buffer.first > query.last) break;
-      if (buffer.last >= query.first && buffer.offset != kUnplaced) *found++ = root;
+      if (buffer.last >= query.first) {
+        ++met;
+        if (buffer.offset != kUnplaced) *found++ = root;
+      }
       begin = root + 1;
     }
     return found;
@@ -55,6 +59,7 @@ struct IntervalTree {
 
   const Buffer* buffers;
   uint32_t* latest;
+  uint32_t met = 0;
 };
 
 }  // namespace
@@ -62,7 +67,7 @@ struct IntervalTree {
 uint64_t place_buffers(Buffer* buffers, uint32_t count, uint32_t* work) {
   uint32_t* by_size = work;
   uint32_t* neighbours = by_size + count;
-  const IntervalTree tree{buffers, neighbours + count};
+  IntervalTree tree{buffers, neighbours + count};
   tree.build(0, count);
   for (uint32_t index = 0; index < count; ++index) {
     buffers[index].offset = kUnplaced;
@@ -74,9 +79,14 @@ uint64_t place_buffers(Buffer* buffers, uint32_t count, uint32_t* work) {
   uint64_t total = 0;
   for (uint32_t index = 0; index < count; ++index) {
     Buffer& buffer = buffers[by_size[index]];
-    const auto found = static_cast<uint32_t>(tree.find_placed(buffer, 0, count, neighbours) - neighbours);
-    sort(neighbours, found, buffers, [](const Buffer& a, const Buffer& b) { return a.offset < b.offset; });
+    tree.met = 0;
+    auto found = static_cast<uint32_t>(tree.find_placed(buffer, 0, count, neighbours) - neighbours);
     uint64_t offset = 0;
+    if (tree.met >= kMostNeighbours) {
+      found = 0;
+      offset = total;
+    }
+    sort(neighbours, found, buffers, [](const Buffer& a, const Buffer& b) { return a.offset < b.offset; });
     for (uint32_t next = 0; next < found; ++next) {
       const Buffer& neighbour = buffers[neighbours[next]];
       if (offset + buffer.bytes <= neighbour.offset) break;

@@ -14,6 +14,8 @@ struct Buffer {
 };
 
 inline constexpr uint32_t kPlannerWordsPerBuffer = 3;
+// A buffer that is needed together with this many goes above all others, unsearched. That keeps planning time linear.
+inline constexpr uint32_t kMostNeighbours = 2048;
 
 // Gives each buffer an offset such that no two that are needed together overlap, and returns the size of the whole.
 // Buffers are placed largest first, each in the lowest gap that holds it. Offsets are sums of sizes, so aligned sizes

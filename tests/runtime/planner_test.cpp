@@ -54,6 +54,15 @@ TEST(Planner, NeverOverlapsBuffersThatAreNeededTogether) {
   }
 }
 
+TEST(Planner, ABufferWithTooManyNeighboursGoesAboveThem) {
+  // The second lives beside a long chain, and is placed after all of it. A search would put it at 64.
+  std::vector<Buffer> buffers = {{1024, 0, 0}, {16, 1, 2 * kMostNeighbours}};
+  for (uint32_t step = 1; step < 2 * kMostNeighbours; ++step) buffers.push_back({32, step, step + 1});
+  EXPECT_EQ(place(buffers), 1024U + 16);
+  EXPECT_EQ(buffers[1].offset, 1024U);
+  for (size_t index = 2; index < buffers.size(); ++index) ASSERT_EQ(buffers[index].offset, index % 2 * 32);
+}
+
 TEST(Heap, MergesWhatIsGivenBackInAnyOrder) {
   alignas(16) uint8_t memory[256];
   std::vector<int> order = {0, 1, 2, 3};
