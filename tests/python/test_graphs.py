@@ -200,8 +200,10 @@ def test_functions_pass_attributes_down_and_have_defaults(cases, rng):
     model = parser.parse_model("""
         <ir_version: 10, opset_import: ["" : 21, "own" : 1]>
         g (float[3] x) => (float[3] y) { a = own.Outer<slope = 0.5>(x)  y = own.Inner(a) }
-        <domain: "own", opset_import: ["" : 21, "own" : 1]> Outer <slope> (x) => (y) { y = own.Inner<leak: float = @slope>(x) }
-        <domain: "own", opset_import: ["" : 21]> Inner <leak: float = 0.25> (x) => (y) { y = LeakyRelu<alpha: float = @leak>(x) }
+        <domain: "own", opset_import: ["" : 21, "own" : 1]>
+        Outer <slope> (x) => (y) { y = own.Inner<leak: float = @slope>(x) }
+        <domain: "own", opset_import: ["" : 21]>
+        Inner <leak: float = 0.25> (x) => (y) { y = LeakyRelu<alpha: float = @leak>(x) }
     """)
     cases.add(model, {"x": np.float32([-8, 0, 8])}, oracle=lambda *_: [np.float32([-1, 0, 8])])
 
