@@ -69,10 +69,6 @@ Results conv_transpose(Context& c) {
     crops.push_back(crop);
   }
 
-  const Value depth = size_along(c[1], 0) / integer(groups);
-  const Value by_group = reshape(c[1], {groups, depth, size_along(c[1], 1), taps_of(window)});
-  const Value matrix = merge_axes(transpose(by_group, {1, 0, 3, 2}), 1, 4);
-  const Ints ones(rank, 1), zeros(rank, 0);
   const Value x = channels_last(c[0]);
   Value y;
   if (groups > 1 && c[1].dim(0) == groups && c[1].dim(1) == 1 && x.dim(-1) == groups && x.rank() < kMaxRank) {
@@ -80,8 +76,10 @@ Results conv_transpose(Context& c) {
     const Value by_tap = transpose(reshape(c[1], {groups, taps_of(window)}), {1, 0});
     y = col2im(merge_axes(unsqueeze(x, {-2}) * by_tap, x.rank() - 1, x.rank() + 1), window, 1, sizes, crops);
   } else {
-    const Value weights = reshape(matrix, {constant(ones), shape_of(matrix)});
-    y = col2im(conv(x, weights, {}, {{ones, ones, ones, zeros, zeros}, groups}), window, groups, sizes, crops);
+    const Value depth = size_along(c[1], 0) / integer(groups);
+    const Value by_group = reshape(c[1], {groups, depth, size_along(c[1], 1), taps_of(window)});
+    const Value matrix = merge_axes(transpose(by_group, {1, 0, 3, 2}), 1, 4);
+    y = col2im(project_pixels(x, matrix, groups), window, groups, sizes, crops);
   }
   if (!c.has(2)) return channels_first(y);
   if (c[2].rank() != 1 || (is_known(c[2].dim(0)) && is_known(y.dim(-1)) && c[2].dim(0) != y.dim(-1))) {

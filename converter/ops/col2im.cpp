@@ -14,6 +14,11 @@ const Primitive kCol2Im{.name = "col2im", .shape_inputs = 1 << 1, .takes_epilogu
 
 }  // namespace
 
+Value project_pixels(Value x, Value matrix, int64_t groups) {
+  const Ints ones(x.rank() - 2, 1), zeros(x.rank() - 2, 0);
+  return conv(x, reshape(matrix, {constant(ones), shape_of(matrix)}), {}, {{ones, ones, ones, zeros, zeros}, groups});
+}
+
 Value col2im_by_scatter(Value columns, const Window& window, const Values& kernel, int64_t groups, const Values& sizes,
                         const Values& crops) {
   const auto rank = static_cast<int64_t>(window.kernel.size());

@@ -4,6 +4,9 @@
 
 namespace mote::convert {
 
+// The columns of a transposed convolution: each pixel of x [N, places..., C] times a matrix [C / groups, columns].
+Value project_pixels(Value x, Value matrix, int64_t groups);
+
 // Sums overlapping windows into an image [N, sizes..., groups * C], from columns [N, places..., groups * taps * C].
 // `sizes` has an int64 scalar for each spatial axis, and so has `crops`: how much of the start of the whole sum to
 // leave out. The window's own padding is ignored.

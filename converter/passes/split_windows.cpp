@@ -57,12 +57,9 @@ Values spread_taps(const Node& node) {
     sizes.push_back(size_along(x, static_cast<int64_t>(1 + axis)) + integer(window.pads_after[axis] - crop));
     crops.push_back(integer(crop));
   }
-  const Ints ones(rank, 1), zeros(rank, 0);
   const Value by_tap = flip(merge_axes(weights, 0, static_cast<int64_t>(rank)), 0);
   const Value matrix = merge_axes(transpose(by_tap, {1, 0, 2}), 1, 3);
-  const Value columns =
-      conv(x, reshape(matrix, {constant(ones), shape_of(matrix)}), {}, {{ones, ones, ones, zeros, zeros}});
-  const Value y = col2im(columns, window, 1, sizes, crops);
+  const Value y = col2im(project_pixels(x, matrix, 1), window, 1, sizes, crops);
   return {node.inputs.size() > 2 && node.inputs[2] ? y + node.inputs[2] : y};
 }
 
