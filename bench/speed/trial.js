@@ -49,15 +49,16 @@ async function readTensors(files, host, tenfold) {
   return tensors;
 }
 
-/** Sorted times of at least three calls. @type {(call: () => unknown, seconds: number) => Promise<number[]>} */
-async function timeFor(call, seconds) {
-  const times = [];
-  for (const end = performance.now() + 1000 * seconds; times.length < 3 || performance.now() < end; ) {
+/** The least time of at least three calls. @type {(call: () => unknown, seconds: number) => Promise<number>} */
+async function fastestOf(call, seconds) {
+  let fastest = Infinity;
+  const end = performance.now() + 1000 * seconds;
+  for (let calls = 0; calls < 3 || performance.now() < end; ++calls) {
     const start = performance.now();
     await call();
-    times.push(performance.now() - start);
+    fastest = Math.min(fastest, performance.now() - start);
   }
-  return times.sort((a, b) => a - b);
+  return fastest;
 }
 
 /** @type {(trial: Trial, host: Host) => Promise<Figures>} */
@@ -70,10 +71,10 @@ export async function runTrial(trial, host) {
   await run(inputs);
   const cold = performance.now() - start;
 
-  const [fastest] = await timeFor(() => run(inputs), trial.seconds);
+  const fastest = await fastestOf(() => run(inputs), trial.seconds);
   // A browser's clock is coarse, so quick runs are timed several at once.
   const batch = Math.ceil(1 / Math.max(fastest, 0.01));
-  const [fastestBatch] = await timeFor(async () => {
+  const fastestBatch = await fastestOf(async () => {
     for (let i = 0; i < batch; ++i) await run(inputs);
   }, trial.seconds);
   const memory = (host.memory() - before) / 2 ** 20;
