@@ -33,7 +33,7 @@ struct Port {
 };
 
 // Owns every value and node. From construction to destruction it is this thread's active graph, which emit(), the
-// functions in converter/ops and those on Dim all work on. Graphs nest.
+// functions in converter/builders and those on Dim all work on. Graphs nest.
 class Graph {
  public:
   explicit Graph(const Options& options);

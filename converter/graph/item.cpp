@@ -1,7 +1,7 @@
 #include "converter/graph/item.h"
 
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
 
 namespace mote::convert {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/ops/elementwise.h"
+#include "converter/builders/elementwise.h"
 
 namespace mote::convert {
 namespace {

@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "converter/import/context.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/special_functions.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/special_functions.h"
 
 namespace mote::convert {
 namespace {

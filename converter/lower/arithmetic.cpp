@@ -1,8 +1,8 @@
 // Arithmetic, comparisons, logic and bit operations.
 #include "converter/import/context.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/strings.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/strings.h"
 
 namespace mote::convert {
 namespace {

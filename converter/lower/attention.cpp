@@ -2,13 +2,13 @@
 #include <cmath>
 
 #include "converter/import/context.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/heads.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/loops.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/heads.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/loops.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 
 namespace mote::convert {
 namespace {

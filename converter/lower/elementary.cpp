@@ -2,8 +2,8 @@
 #include <numbers>
 
 #include "converter/import/context.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/special_functions.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/special_functions.h"
 
 namespace mote::convert {
 namespace {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "converter/ops/elementwise.h"
+#include "converter/builders/elementwise.h"
 
 namespace mote::convert {
 namespace {

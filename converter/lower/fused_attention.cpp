@@ -1,13 +1,13 @@
 // The attention operators of com.microsoft, which onnxruntime's optimiser and model builder write. Where their
 // description is silent, they follow onnxruntime's CPU kernels.
 #include "converter/import/context.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/heads.h"
-#include "converter/ops/integer_product.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/heads.h"
+#include "converter/builders/integer_product.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 
 namespace mote::convert {
 namespace {

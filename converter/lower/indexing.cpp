@@ -1,12 +1,12 @@
 // Operators that read or write the elements that indices, masks or an ordering choose.
-#include "converter/ops/indexing.h"
+#include "converter/builders/indexing.h"
 
 #include "converter/import/context.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,11 +1,11 @@
 // Operators that pad, mask or rearrange a tensor by position alone.
 #include "converter/import/context.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,11 +1,11 @@
 // Loop and Scan.
-#include "converter/ops/loops.h"
+#include "converter/builders/loops.h"
 
 #include "converter/import/context.h"
-#include "converter/ops/container.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/container.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
 
 namespace mote::convert {
 namespace {

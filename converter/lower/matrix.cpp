@@ -1,9 +1,9 @@
 // MatMul and Gemm.
 #include "converter/import/context.h"
 #include "converter/lower/fused_activation.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
 
 namespace mote::convert {
 namespace {

@@ -3,15 +3,15 @@
 
 #include "converter/import/context.h"
 #include "converter/lower/ml_scores.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/container.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/lookup.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
-#include "converter/ops/strings.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/container.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/lookup.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
+#include "converter/builders/strings.h"
 
 namespace mote::convert {
 namespace {

@@ -2,13 +2,13 @@
 #include <algorithm>
 
 #include "converter/lower/ml_scores.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/lookup.h"
-#include "converter/ops/loops.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/lookup.h"
+#include "converter/builders/loops.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 
 namespace mote::convert {
 namespace {

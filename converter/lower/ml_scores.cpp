@@ -2,10 +2,10 @@
 
 #include <numbers>
 
-#include "converter/ops/elementwise.h"
-#include "converter/ops/lookup.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/lookup.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 
 namespace mote::convert {
 namespace {

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "converter/lower/ml_scores.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/forest.h"
-#include "converter/ops/lookup.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/forest.h"
+#include "converter/builders/lookup.h"
+#include "converter/builders/movement.h"
 
 namespace mote::convert {
 namespace {

@@ -1,9 +1,9 @@
 // Operators that rearrange elements.
-#include "converter/ops/movement.h"
+#include "converter/builders/movement.h"
 
 #include "converter/import/context.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
 
 namespace mote::convert {
 namespace {

@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "converter/import/context.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/quantization.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/quantization.h"
+#include "converter/builders/reduction.h"
 
 namespace mote::convert {
 namespace {

@@ -4,13 +4,13 @@
 
 #include "converter/graph/params.h"
 #include "converter/import/context.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
-#include "converter/ops/wide_types.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
+#include "converter/builders/wide_types.h"
 #include "format/sampling_generated.h"
 
 namespace mote::convert {

@@ -3,12 +3,12 @@
 #include "converter/graph/params.h"
 #include "converter/import/context.h"
 #include "converter/lower/fused_activation.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/integer_product.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/packing.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/integer_product.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/packing.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {

@@ -1,15 +1,15 @@
 // Reductions, global pools, softmax and running totals.
-#include "converter/ops/reduction.h"
+#include "converter/builders/reduction.h"
 
 #include <limits>
 
 #include "converter/import/context.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/wide_types.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/wide_types.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

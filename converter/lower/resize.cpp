@@ -5,14 +5,14 @@
 
 #include "converter/graph/symbols.h"
 #include "converter/import/context.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
-#include "converter/ops/sampling.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
+#include "converter/builders/sampling.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

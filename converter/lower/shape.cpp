@@ -1,10 +1,10 @@
 // Operators that make constants, or read or change a shape.
 
 #include "converter/import/context.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 
 namespace mote::convert {
 namespace {

@@ -2,11 +2,11 @@
 #include <numbers>
 
 #include "converter/import/context.h"
-#include "converter/ops/axes.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/movement.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,15 +1,15 @@
 // Operators on text. Cast and Equal on strings are with their numeric forms.
-#include "converter/ops/strings.h"
+#include "converter/builders/strings.h"
 
 #include <algorithm>
 
 #include "converter/import/context.h"
-#include "converter/ops/container.h"
-#include "converter/ops/control.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/lookup.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/container.h"
+#include "converter/builders/control.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/lookup.h"
+#include "converter/builders/movement.h"
 
 namespace mote::convert {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/ops/window.h"
+#include "converter/builders/window.h"
 
 namespace mote::convert {
 namespace {

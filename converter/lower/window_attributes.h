@@ -2,7 +2,7 @@
 #pragma once
 
 #include "converter/import/context.h"
-#include "converter/ops/linear.h"
+#include "converter/builders/linear.h"
 
 namespace mote::convert {
 

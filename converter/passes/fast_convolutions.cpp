@@ -2,9 +2,9 @@
 // sizes and whether results must be deterministic.
 #include "converter/convert.h"
 #include "converter/graph/params.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/packing.h"
-#include "converter/ops/window.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/packing.h"
+#include "converter/builders/window.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"
 

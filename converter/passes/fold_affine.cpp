@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/ops/elementwise.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "converter/passes/tracing.h"

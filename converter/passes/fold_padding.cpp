@@ -1,8 +1,8 @@
 // Turns a zero Pad in front of a convolution or a mean pool into the window's own padding. A maximum pool keeps its
 // Pad, since it ignores its own padding and would not ignore zeros.
-#include "converter/ops/indexing.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {

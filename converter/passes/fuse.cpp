@@ -5,10 +5,10 @@
 #include <map>
 #include <utility>
 
-#include "converter/ops/chain.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/sizes.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/sizes.h"
 #include "converter/passes/expression.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "converter/graph/graph.h"
-#include "converter/ops/chain.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/int8.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/int8.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {

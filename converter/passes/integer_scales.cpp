@@ -1,7 +1,7 @@
 // Moves the cast, scale and bias that follow an integer product into its kernel, which does all three in one sweep.
-#include "converter/ops/chain.h"
-#include "converter/ops/integer_product.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/integer_product.h"
+#include "converter/builders/movement.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 

@@ -2,12 +2,12 @@
 // channels-last and one back, so each transpose that moves on meets the next operator's, and the two cancel.
 #include <algorithm>
 
-#include "converter/ops/chain.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
-#include "converter/ops/sizes.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
+#include "converter/builders/sizes.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "converter/ops/chain.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 

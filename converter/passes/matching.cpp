@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "converter/graph/storage.h"
-#include "converter/ops/chain.h"
+#include "converter/builders/chain.h"
 
 namespace mote::convert {
 

@@ -4,13 +4,13 @@
 #include <bit>
 
 #include "converter/graph/graph.h"
-#include "converter/ops/chain.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/integer_product.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/packing.h"
-#include "converter/ops/quantization.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/integer_product.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/packing.h"
+#include "converter/builders/quantization.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {

@@ -1,6 +1,6 @@
 // Gives every convolution its kernel. Nothing can be written until this has run.
-#include "converter/ops/linear.h"
-#include "converter/ops/packing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/packing.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {

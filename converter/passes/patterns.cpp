@@ -4,10 +4,10 @@
 #include <numbers>
 #include <utility>
 
-#include "converter/ops/chain.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/reduction.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 

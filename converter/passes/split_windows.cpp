@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "converter/convert.h"
-#include "converter/ops/col2im.h"
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/window.h"
+#include "converter/builders/col2im.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/window.h"
 #include "converter/passes/passes.h"
 #include "runtime/kernels/linear/panel_reader.h"
 

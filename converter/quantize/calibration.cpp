@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/ops/chain.h"
-#include "converter/ops/indexing.h"
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/quantization.h"
-#include "converter/ops/reduction.h"
+#include "converter/builders/chain.h"
+#include "converter/builders/indexing.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/quantization.h"
+#include "converter/builders/reduction.h"
 #include "converter/quantize/rounding.h"
 #include "converter/quantize/samples.h"
 

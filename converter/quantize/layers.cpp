@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "converter/ops/linear.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/packing.h"
-#include "converter/ops/quantization.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/packing.h"
+#include "converter/builders/quantization.h"
 
 namespace mote::convert {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "converter/ops/elementwise.h"
-#include "converter/ops/movement.h"
-#include "converter/ops/quantization.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "converter/builders/quantization.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/rounding.h"
 

@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "converter/ops/control.h"
-#include "converter/ops/movement.h"
+#include "converter/builders/control.h"
+#include "converter/builders/movement.h"
 
 namespace mote::convert {
 namespace {

@@ -1,0 +1,84 @@
+#include "converter/builders/packing.h"
+
+#include "converter/graph/params.h"
+#include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
+#include "format/linear_generated.h"
+
+namespace mote::convert {
+
+const Primitive kPackedConv{.name = "conv", .takes_epilogue = true, .widens_input = true};
+const Primitive kDepthwise{.name = "depthwise", .takes_epilogue = true, .widens_input = true};
+const Primitive kRecurrent{.name = "recurrent"};
+
+namespace {
+
+const Primitive kPack{.name = "pack"};
+
+// Static floats in the 16-bit type that they were cast from, unless arithmetic has made them finer since.
+Value as_stored_halves(Value floats) {
+  Value source = floats;
+  while (!is_half(source.type()) && source->producer != nullptr && !source->producer->inputs.empty()) {
+    source = source->producer->inputs[0];
+  }
+  if (!is_half(source.type())) return {};
+  const Value wide = folded(floats);
+  const Value halves = folded(cast(wide, source.type()));
+  return *cast(halves, Type::kFloat32).array().bytes == *wide.array().bytes ? halves : Value();
+}
+
+Value bias_of(const Node& conv) { return conv.inputs.size() > 2 ? conv.inputs[2] : Value(); }
+
+Value emit_in_place_of(const Node& conv, Node node) {
+  while (!node.inputs.back()) node.inputs.pop_back();
+  node.source_axes = conv.source_axes;
+  return emit(std::move(node), Type::kFloat32, conv.outputs[0].dims());
+}
+
+}  // namespace
+
+Value weight_matrices(Value weights, int64_t groups) {
+  const Value matrix = merge_axes(weights, 0, weights.rank() - 1);
+  if (groups == 1) return unsqueeze(matrix, {0});
+  const Value columns = size_along(matrix, 1) / constant<int64_t>({}, {groups});
+  return move_axis(split_axis(matrix, 1, {groups, columns}), 1, 0);
+}
+
+Value pack_panels(Value matrices) {
+  return emit({.primitive = &kPack, .kernel = "pack_panels", .inputs = {matrices}}, matrices.type(), matrices.dims());
+}
+
+PackedWeights pack_floats(Value matrices) {
+  if (!matrices.is_static()) return {.data = pack_panels(matrices)};
+  if (const Value halves = as_stored_halves(matrices)) {
+    return {.data = folded(pack_panels(halves)), .helper = text_of("panels_", suffix_of(halves.type()))};
+  }
+  return {.data = folded(pack_panels(folded(matrices)))};
+}
+
+bool is_depthwise(const Node& conv) {
+  const Value weights = conv.inputs[1];
+  return weights.rank() > 2 && weights.dim(-2) == 1 && weights.dim(-1) == unpack_params<fb::ConvT>(conv).groups &&
+         weights.dim(-1) > 1;
+}
+
+Value packed_conv(const Node& conv, const PackedWeights& weights) {
+  auto params = unpack_params<fb::ConvT>(conv);
+  params.layout = fb::WeightLayout::Panels8;
+  Node node{.primitive = &kPackedConv,
+            .kernel = "conv_f32",
+            .inputs = {conv.inputs[0], weights.data, bias_of(conv)},
+            .params = pack_params(params)};
+  node.inputs.insert(node.inputs.end(), weights.extra_inputs.begin(), weights.extra_inputs.end());
+  if (!weights.helper.empty()) node.helpers = {weights.helper};
+  return emit_in_place_of(conv, std::move(node));
+}
+
+Value depthwise_conv(const Node& conv, Value weights) {
+  return emit_in_place_of(conv, {.primitive = &kDepthwise,
+                                 .kernel = "depthwise_f32",
+                                 .inputs = {conv.inputs[0], weights, bias_of(conv)},
+                                 .params = conv.params});
+}
+
+}  // namespace mote::convert
