@@ -1,6 +1,6 @@
 # The mote command. A file named *_native.cpp or *_node.cpp is one side of the host interface.
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp "${PROJECT_SOURCE_DIR}/firmware/*.cpp")
 if(EMSCRIPTEN)
   list(FILTER sources EXCLUDE REGEX "_native\\.cpp$")
 else()
@@ -14,7 +14,8 @@ add_library(mote_cli STATIC ${sources})
 mote_configure_tool(mote_cli)
 # Firmware is compiled against this build's readers, where the command runs from its checkout.
 file(RELATIVE_PATH generated "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")
-set_source_files_properties(board/compiler.cpp PROPERTIES COMPILE_DEFINITIONS MOTE_GENERATED_FOLDER="${generated}")
+set_source_files_properties("${PROJECT_SOURCE_DIR}/firmware/compiler.cpp"
+                            PROPERTIES COMPILE_DEFINITIONS MOTE_GENERATED_FOLDER="${generated}")
 
 # The peak that `bench` compares kernels with must be compiled as they are.
 add_library(mote_peak STATIC peak.cpp)

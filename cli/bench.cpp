@@ -1,5 +1,5 @@
 // mote bench: how long a run takes, and which steps take it.
-#include "cli/board/bench.h"
+#include "firmware/bench.h"
 
 #include <algorithm>
 

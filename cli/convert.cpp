@@ -1,5 +1,5 @@
 // mote convert: ONNX to .mote.
-#include "cli/board/fixed_plan.h"
+#include "firmware/fixed_plan.h"
 #include "cli/files.h"
 #include "cli/measure.h"
 #include "cli/model.h"

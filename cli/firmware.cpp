@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "cli/board/bench.h"
-#include "cli/board/library.h"
+#include "firmware/bench.h"
+#include "firmware/library.h"
 #include "cli/model.h"
 #include "cli/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cli/board/board.h"
+#include "firmware/board.h"
 #include "cli/data/samples.h"
 #include "cli/files.h"
 #include "cli/text.h"

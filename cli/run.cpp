@@ -3,7 +3,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "cli/board/device.h"
+#include "firmware/device.h"
 #include "cli/data/inputs.h"
 #include "cli/data/numpy.h"
 #include "cli/files.h"

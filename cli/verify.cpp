@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "cli/board/device.h"
+#include "firmware/device.h"
 #include "cli/data/test_case.h"
 #include "cli/files.h"
 #include "cli/model.h"

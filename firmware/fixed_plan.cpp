@@ -1,9 +1,9 @@
-#include "cli/board/fixed_plan.h"
+#include "firmware/fixed_plan.h"
 
 #include <algorithm>
 #include <map>
 
-#include "cli/board/arena_layout.h"
+#include "firmware/arena_layout.h"
 #include "cli/command.h"
 #include "runtime/core/model.h"
 

@@ -1,8 +1,8 @@
 // Firmware for one model on one board.
 #pragma once
 
-#include "cli/board/board.h"
-#include "cli/board/compiler.h"
+#include "firmware/board.h"
+#include "firmware/compiler.h"
 #include "cli/files.h"
 #include "converter/host/session.h"
 

@@ -1,6 +1,6 @@
 // The runtime's planner does the placing. What is chosen here is its input: the order of the steps, and which of them
 // work in place.
-#include "cli/board/arena_layout.h"
+#include "firmware/arena_layout.h"
 
 #include <algorithm>
 #include <numeric>

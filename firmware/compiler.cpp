@@ -1,4 +1,4 @@
-#include "cli/board/compiler.h"
+#include "firmware/compiler.h"
 
 #include <algorithm>
 #include <cstdlib>

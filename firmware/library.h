@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "cli/board/fixed_plan.h"
-#include "cli/board/processor.h"
+#include "firmware/fixed_plan.h"
+#include "firmware/processor.h"
 
 namespace mote::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/board/board.h"
+#include "firmware/board.h"
 
 #include <algorithm>
 #include <cstdlib>

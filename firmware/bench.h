@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/board/device.h"
+#include "firmware/device.h"
 
 namespace mote::cli {
 

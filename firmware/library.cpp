@@ -1,12 +1,12 @@
-#include "cli/board/library.h"
+#include "firmware/library.h"
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <cstdio>
 
-#include "cli/board/compiler.h"
-#include "cli/board/generate.h"
+#include "firmware/compiler.h"
+#include "firmware/generate.h"
 #include "cli/command.h"
 #include "cli/files.h"
 

@@ -1,7 +1,7 @@
 // A board is a folder with board.json and board.cpp, and openocd.cfg if it can be flashed.
 #pragma once
 
-#include "cli/board/processor.h"
+#include "firmware/processor.h"
 #include "cli/command.h"
 
 namespace mote::cli {

@@ -1,9 +1,9 @@
-#include "cli/board/image.h"
+#include "firmware/image.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "cli/board/generate.h"
+#include "firmware/generate.h"
 #include "cli/text.h"
 
 namespace mote::cli {

@@ -1,8 +1,8 @@
 // A board, emulated or on a serial port, that runs one model.
 #pragma once
 
-#include "cli/board/connection.h"
-#include "cli/board/image.h"
+#include "firmware/connection.h"
+#include "firmware/image.h"
 
 namespace mote::cli {
 

@@ -1,5 +1,5 @@
 // Slot names are the only text that comes from the model, and loading it has shown each to be one of the runtime's.
-#include "cli/board/generate.h"
+#include "firmware/generate.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The C++ sources that hold a model.
 #pragma once
 
-#include "cli/board/fixed_plan.h"
+#include "firmware/fixed_plan.h"
 
 namespace mote::cli {
 

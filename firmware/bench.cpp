@@ -1,4 +1,4 @@
-#include "cli/board/bench.h"
+#include "firmware/bench.h"
 
 #include <algorithm>
 

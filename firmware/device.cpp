@@ -1,8 +1,8 @@
-#include "cli/board/device.h"
+#include "firmware/device.h"
 
 #include <cmath>
 
-#include "cli/board/generate.h"
+#include "firmware/generate.h"
 #include "runtime/core/model.h"
 
 namespace mote::cli {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "cli/board/processor.h"
+#include "firmware/processor.h"
 
 namespace mote::cli {
 

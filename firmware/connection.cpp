@@ -1,4 +1,4 @@
-#include "cli/board/connection.h"
+#include "firmware/connection.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "cli/board/processor.h"
+#include "firmware/processor.h"
 
 #include <cstdlib>
 
