@@ -1,4 +1,4 @@
-// Derived from the Unicode Character Database 14.0.0. tests/python/test_strings.py compares them with Python's.
+// Derived from the Unicode Character Database 14.0.0. test_strings.py compares them with Python's.
 #include "converter/builders/case_rules.h"
 
 namespace mote::convert {

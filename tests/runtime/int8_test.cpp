@@ -1,5 +1,5 @@
 // The integer-only kernels against plain definitions in wide arithmetic. The Arm microkernels are compared with these
-// bit for bit in tests/python/test_boards.py.
+// bit for bit in tests/firmware/test_boards.py.
 #include <gtest/gtest.h>
 
 #include <algorithm>

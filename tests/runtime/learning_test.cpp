@@ -1,5 +1,5 @@
 // What the tree, lookup and text kernels do with operands that no converter would write. Their results on valid models
-// are checked in tests/python.
+// are checked in tests/converter/lower.
 #include <gtest/gtest.h>
 
 #include <random>

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,7 +12,7 @@ from harness import ROOT, Input, data, make_model, mote
 from int8_models import small_network
 from onnx import helper, numpy_helper
 
-PROJECT = ROOT / "tests" / "python" / "outside_firmware"
+PROJECT = Path(__file__).with_name("outside_firmware")
 DEMO = ROOT / "examples" / "model"
 
 

@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after } from 'node:test';
-import { ROOT } from '../js/support/models.mjs';
+import { ROOT } from '../support/models.mjs';
 
 export function emptyProject() {
   const folder = mkdtempSync(join(tmpdir(), 'mote project '));

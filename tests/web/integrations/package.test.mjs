@@ -8,9 +8,9 @@ import { promisify } from 'node:util';
 import * as esbuild from 'esbuild';
 import * as vite from 'vite';
 import webpack from 'webpack';
-import { ISOLATION } from '../../web/playground/server.mjs';
-import { needs, needsChromium, serve, useChromium } from '../js/support/browser.mjs';
-import { DEMO_PATH, ROOT } from '../js/support/models.mjs';
+import { ISOLATION } from '../../../web/playground/server.mjs';
+import { needs, needsChromium, serve, useChromium } from '../support/browser.mjs';
+import { DEMO_PATH, ROOT } from '../support/models.mjs';
 import { emptyProject, packedProject } from './project.mjs';
 
 const { folder, run } = packedProject();

@@ -1,4 +1,4 @@
-// The places where the package has to work without configuration. Bundlers are in tests/integrations.
+// The places where the package has to work without configuration. Bundlers are in tests/web/integrations.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
@@ -14,7 +14,7 @@ const ROUTES = {
   '/model.mote': await convert(demo),
   '/dist/': `${ROOT}/dist`,
   '/model/': `${ROOT}/examples/model`,
-  '/pages/': `${ROOT}/tests/js/pages`,
+  '/pages/': `${ROOT}/tests/web/pages`,
   '/shared/': SHARED_MODELS,
 };
 

@@ -7,7 +7,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
 import * as esbuild from 'esbuild';
-import { needsChromium, serve, useChromium } from '../js/support/browser.mjs';
+import { needsChromium, serve, useChromium } from '../support/browser.mjs';
 import { packedProject } from './project.mjs';
 
 const MODULES = join(import.meta.dirname, 'node_modules');

@@ -1,4 +1,4 @@
-// tests/python/test_trace.py covers which node is blamed. These cover the JavaScript side.
+// tests/runtime/test_trace.py covers which node is blamed. These cover the JavaScript side.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from 'mote-onnx';
