@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "firmware/bench.h"
-#include "firmware/library.h"
 #include "cli/model.h"
 #include "cli/text.h"
+#include "firmware/bench.h"
+#include "firmware/library.h"
 
 namespace mote::cli {
 namespace {

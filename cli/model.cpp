@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "firmware/board.h"
 #include "cli/data/samples.h"
 #include "cli/files.h"
 #include "cli/text.h"
 #include "converter/onnx/identify.h"
+#include "firmware/board.h"
 
 namespace mote::cli {
 namespace {

@@ -1,8 +1,8 @@
 // A board is a folder with board.json and board.cpp, and openocd.cfg if it can be flashed.
 #pragma once
 
-#include "firmware/processor.h"
 #include "cli/command.h"
+#include "firmware/processor.h"
 
 namespace mote::cli {
 

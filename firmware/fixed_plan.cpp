@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "firmware/arena_layout.h"
 #include "cli/command.h"
+#include "firmware/arena_layout.h"
 #include "runtime/core/model.h"
 
 namespace mote::cli {

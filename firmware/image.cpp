@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "firmware/generate.h"
 #include "cli/text.h"
+#include "firmware/generate.h"
 
 namespace mote::cli {
 namespace {

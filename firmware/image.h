@@ -1,10 +1,10 @@
 // Firmware for one model on one board.
 #pragma once
 
-#include "firmware/board.h"
-#include "firmware/compiler.h"
 #include "cli/files.h"
 #include "converter/host/session.h"
+#include "firmware/board.h"
+#include "firmware/compiler.h"
 
 namespace mote::cli {
 

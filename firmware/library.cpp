@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstdio>
 
-#include "firmware/compiler.h"
-#include "firmware/generate.h"
 #include "cli/command.h"
 #include "cli/files.h"
+#include "firmware/compiler.h"
+#include "firmware/generate.h"
 
 namespace mote::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "converter/builders/control.h"
 #include "converter/graph/graph.h"
 #include "converter/graph/symbols.h"
-#include "converter/builders/control.h"
 
 namespace mote::convert {
 

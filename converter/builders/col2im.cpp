@@ -1,10 +1,10 @@
 #include "converter/builders/col2im.h"
 
-#include "converter/graph/params.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/window.h"
+#include "converter/graph/params.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {

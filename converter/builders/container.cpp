@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "converter/graph/graph.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/lookup.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/sequence.h"
+#include "converter/graph/graph.h"
 
 namespace mote::convert {
 namespace {

@@ -1,8 +1,8 @@
 #include "converter/builders/control.h"
 
+#include "converter/builders/movement.h"
 #include "converter/graph/graph.h"
 #include "converter/graph/params.h"
-#include "converter/builders/movement.h"
 #include "format/movement_generated.h"
 
 namespace mote::convert {

@@ -6,8 +6,8 @@
 #include <limits>
 #include <map>
 
-#include "converter/graph/params.h"
 #include "converter/builders/elementwise.h"
+#include "converter/graph/params.h"
 #include "format/learning_generated.h"
 #include "runtime/kernels/learning/trees.h"
 

@@ -1,12 +1,12 @@
 #include "converter/builders/indexing.h"
 
-#include "converter/graph/params.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/wide_types.h"
+#include "converter/graph/params.h"
 #include "format/reduction_generated.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/tensor.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/graph/params.h"
 #include "converter/builders/int8_params.h"
 #include "converter/builders/movement.h"
+#include "converter/graph/params.h"
 
 namespace mote::convert {
 namespace {

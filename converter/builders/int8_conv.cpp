@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/graph/params.h"
 #include "converter/builders/int8_params.h"
+#include "converter/graph/params.h"
 #include "runtime/kernels/int8/microkernels.h"
 
 namespace mote::convert {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "converter/graph/params.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/window.h"
+#include "converter/graph/params.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "converter/builders/elementwise.h"
 #include "converter/graph/params.h"
 #include "converter/graph/symbols.h"
-#include "converter/builders/elementwise.h"
 #include "format/movement_generated.h"
 #include "runtime/core/step.h"
 

@@ -1,8 +1,8 @@
 #include "converter/builders/packing.h"
 
-#include "converter/graph/params.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/graph/params.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "converter/graph/params.h"
 #include "converter/builders/cast.h"
 #include "converter/builders/chain.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/graph/params.h"
 #include "format/quantized_generated.h"
 
 namespace mote::convert {

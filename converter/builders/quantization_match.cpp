@@ -1,10 +1,10 @@
 // The matchers of converter/builders/quantization.h.
 #include <algorithm>
 
-#include "converter/graph/params.h"
 #include "converter/builders/chain.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
+#include "converter/graph/params.h"
 #include "format/quantized_generated.h"
 
 namespace mote::convert {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "converter/graph/params.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/wide_types.h"
+#include "converter/graph/params.h"
 #include "format/reduction_generated.h"
 
 namespace mote::convert {

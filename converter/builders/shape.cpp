@@ -1,11 +1,11 @@
 // Shapes as tensors, and views.
 #include <algorithm>
 
-#include "converter/graph/params.h"
-#include "converter/graph/symbols.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/sizes.h"
+#include "converter/graph/params.h"
+#include "converter/graph/symbols.h"
 #include "format/movement_generated.h"
 
 namespace mote::convert {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "converter/graph/params.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/case_rules.h"
 #include "converter/builders/container.h"
@@ -10,6 +9,7 @@
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/graph/params.h"
 #include "format/text_generated.h"
 
 namespace mote::convert {

@@ -62,7 +62,8 @@ class Value {
 
 using Values = std::vector<Value>;
 
-// What passes and the writer know about a family of kernels. Each is a constant beside its builder in converter/builders.
+// What passes and the writer know about a family of kernels. Each is a constant beside its builder in
+// converter/builders.
 struct Primitive {
   const char* name;
   // Bit i: the kernel's `prepare` reads the elements of input i.

@@ -3,11 +3,11 @@
 // A Squeeze without axes makes the same choice for each dynamic dimension.
 #include <algorithm>
 
-#include "converter/import/scope.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/import/scope.h"
 
 namespace mote::convert {
 namespace {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <limits>
 
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/special_functions.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

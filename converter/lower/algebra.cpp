@@ -1,12 +1,12 @@
 // Einsum, as transposes, sums and matrix products; and Det.
 #include <algorithm>
 
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,8 +1,8 @@
 // Arithmetic, comparisons, logic and bit operations.
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/strings.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

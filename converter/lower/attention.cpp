@@ -1,7 +1,6 @@
 // Attention and its relatives in the standard domains.
 #include <cmath>
 
-#include "converter/import/context.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/heads.h"
@@ -9,6 +8,7 @@
 #include "converter/builders/loops.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,10 +1,10 @@
 // onnxruntime's operators on weights that are quantised in blocks. They become a float operation on dequantised
 // weights; converter/passes/pack_small_weights.cpp then keeps those weights small.
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/integer_product.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/strings.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,11 +1,11 @@
 // Operators on sequences and optionals.
-#include "converter/graph/graph.h"
-#include "converter/import/context.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/sequence.h"
+#include "converter/graph/graph.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,11 +1,11 @@
 // Conv, ConvTranspose and Col2Im.
-#include "converter/lower/fused_activation.h"
-#include "converter/lower/window_attributes.h"
 #include "converter/builders/col2im.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/window.h"
+#include "converter/lower/fused_activation.h"
+#include "converter/lower/window_attributes.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,9 +1,9 @@
 // Rounding, roots, exponentials, and trigonometric and hyperbolic functions.
 #include <numbers>
 
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/special_functions.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

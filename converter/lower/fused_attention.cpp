@@ -1,6 +1,5 @@
 // The attention operators of com.microsoft, which onnxruntime's optimiser and model builder write. Where their
 // description is silent, they follow onnxruntime's CPU kernels.
-#include "converter/import/context.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/heads.h"
@@ -8,6 +7,7 @@
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,10 +1,10 @@
 // The layer normalisations that onnxruntime's optimiser writes.
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/heads.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

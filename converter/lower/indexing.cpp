@@ -1,12 +1,12 @@
 // Operators that read or write the elements that indices, masks or an ordering choose.
 #include "converter/builders/indexing.h"
 
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,11 +1,11 @@
 // Operators that pad, mask or rearrange a tensor by position alone.
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

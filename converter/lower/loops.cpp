@@ -1,11 +1,11 @@
 // Loop and Scan.
 #include "converter/builders/loops.h"
 
-#include "converter/import/context.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,10 +1,10 @@
 // Classification losses.
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

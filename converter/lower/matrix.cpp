@@ -1,9 +1,9 @@
 // MatMul and Gemm.
-#include "converter/import/context.h"
-#include "converter/lower/fused_activation.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/import/context.h"
+#include "converter/lower/fused_activation.h"
 
 namespace mote::convert {
 namespace {

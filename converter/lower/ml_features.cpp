@@ -1,8 +1,6 @@
 // The operators of ai.onnx.ml that prepare features or present results.
 #include <cmath>
 
-#include "converter/import/context.h"
-#include "converter/lower/ml_scores.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
@@ -12,6 +10,8 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/strings.h"
+#include "converter/import/context.h"
+#include "converter/lower/ml_scores.h"
 
 namespace mote::convert {
 namespace {

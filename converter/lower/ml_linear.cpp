@@ -1,7 +1,6 @@
 // The linear models and support vector machines of ai.onnx.ml.
 #include <algorithm>
 
-#include "converter/lower/ml_scores.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
@@ -9,6 +8,7 @@
 #include "converter/builders/loops.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/lower/ml_scores.h"
 
 namespace mote::convert {
 namespace {

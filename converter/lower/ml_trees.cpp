@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include "converter/lower/ml_scores.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/forest.h"
 #include "converter/builders/lookup.h"
 #include "converter/builders/movement.h"
+#include "converter/lower/ml_scores.h"
 
 namespace mote::convert {
 namespace {

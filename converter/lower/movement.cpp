@@ -1,9 +1,9 @@
 // Operators that rearrange elements.
 #include "converter/builders/movement.h"
 
-#include "converter/import/context.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,10 +1,10 @@
 // MaxPool, AveragePool, LpPool and MaxUnpool.
-#include "converter/lower/window_attributes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/window.h"
+#include "converter/lower/window_attributes.h"
 
 namespace mote::convert {
 namespace {

@@ -2,12 +2,12 @@
 // same form as a QDQ model's, so that one pass finds the integer kernels for both.
 #include <numeric>
 
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

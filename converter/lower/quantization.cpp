@@ -1,11 +1,11 @@
 // Conversions between real and quantised tensors, and products that stay in integers.
 #include "converter/builders/quantization.h"
 
-#include "converter/import/context.h"
-#include "converter/lower/window_attributes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/integer_product.h"
 #include "converter/builders/movement.h"
+#include "converter/import/context.h"
+#include "converter/lower/window_attributes.h"
 
 namespace mote::convert {
 namespace {

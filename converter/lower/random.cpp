@@ -2,8 +2,6 @@
 #include <bit>
 #include <numbers>
 
-#include "converter/graph/params.h"
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
@@ -11,6 +9,8 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/wide_types.h"
+#include "converter/graph/params.h"
+#include "converter/import/context.h"
 #include "format/sampling_generated.h"
 
 namespace mote::convert {

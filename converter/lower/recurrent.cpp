@@ -1,14 +1,14 @@
 // LSTM, GRU and RNN. The input's share of the gates is one matrix product over all times. The usual cells then have a
 // kernel for the recurrence, and the others are written out as a loop.
-#include "converter/graph/params.h"
-#include "converter/import/context.h"
-#include "converter/lower/fused_activation.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/integer_product.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/packing.h"
+#include "converter/graph/params.h"
+#include "converter/import/context.h"
+#include "converter/lower/fused_activation.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {

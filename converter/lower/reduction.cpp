@@ -3,13 +3,13 @@
 
 #include <limits>
 
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/wide_types.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

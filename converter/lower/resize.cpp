@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/graph/symbols.h"
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
@@ -13,6 +11,8 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/sampling.h"
+#include "converter/graph/symbols.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -1,10 +1,10 @@
 // Operators that make constants, or read or change a shape.
 
-#include "converter/import/context.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,12 +1,12 @@
 // Fourier transforms, windows and mel filters. All compute in float64 and round once.
 #include <numbers>
 
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
+#include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "converter/import/context.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/lookup.h"
 #include "converter/builders/movement.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 namespace {

@@ -1,6 +1,4 @@
 // Operators that sample images at computed places, and that choose among detected boxes.
-#include "converter/graph/params.h"
-#include "converter/import/context.h"
 #include "converter/builders/axes.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
@@ -9,6 +7,8 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/sampling.h"
 #include "converter/builders/wide_types.h"
+#include "converter/graph/params.h"
+#include "converter/import/context.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/tensor.h"
 

@@ -1,8 +1,8 @@
 // The attributes that convolutions and pools share.
 #pragma once
 
-#include "converter/import/context.h"
 #include "converter/builders/linear.h"
+#include "converter/import/context.h"
 
 namespace mote::convert {
 

@@ -1,9 +1,9 @@
 // Recognises softmax(a b) v, with a scale and masks in between, so that the scores are never stored whole.
-#include "converter/graph/params.h"
 #include "converter/builders/chain.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/graph/params.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"

@@ -1,10 +1,10 @@
 // Gives the Toom-Cook kernel to convolutions that it may speed up. The runtime has the last word, once it knows the
 // sizes and whether results must be deterministic.
-#include "converter/convert.h"
-#include "converter/graph/params.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/packing.h"
 #include "converter/builders/window.h"
+#include "converter/convert.h"
+#include "converter/graph/params.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"
 

@@ -1,8 +1,8 @@
 // A clamp straight after a packed convolution happens in its registers.
-#include "converter/graph/params.h"
 #include "converter/builders/chain.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/packing.h"
+#include "converter/graph/params.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"

@@ -6,12 +6,12 @@
 #include <map>
 #include <utility>
 
-#include "converter/graph/graph.h"
 #include "converter/builders/chain.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/int8.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/graph/graph.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "converter/graph/storage.h"
 #include "converter/builders/chain.h"
+#include "converter/graph/storage.h"
 
 namespace mote::convert {
 

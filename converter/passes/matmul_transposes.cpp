@@ -1,7 +1,7 @@
 // Lets a matrix product read its operands through their transposes, such as those that split attention heads.
-#include "converter/graph/params.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/graph/params.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "converter/graph/graph.h"
 #include "converter/builders/chain.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/integer_product.h"
@@ -11,6 +10,7 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/packing.h"
 #include "converter/builders/quantization.h"
+#include "converter/graph/graph.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/convert.h"
 #include "converter/builders/col2im.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/window.h"
+#include "converter/convert.h"
 #include "converter/passes/passes.h"
 #include "runtime/kernels/linear/panel_reader.h"
 

@@ -3,14 +3,14 @@
 
 #include <cstring>
 
-#include "converter/convert.h"
-#include "converter/host/session.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/convert.h"
+#include "converter/host/session.h"
 #include "converter/passes/passes.h"
 #include "converter/write/write.h"
 #include "runtime/core/model.h"
