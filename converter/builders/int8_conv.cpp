@@ -4,7 +4,7 @@
 
 #include "converter/builders/int8_params.h"
 #include "converter/graph/params.h"
-#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/product/int8/microkernels.h"
 
 namespace mote::convert {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "converter/builders/int8.h"
 #include "format/int8_generated.h"
-#include "runtime/kernels/int8/requantize.h"
+#include "runtime/product/int8/requantize.h"
 
 namespace mote::convert {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/core/type.h"
+#include "runtime/simd/scalar.h"
 
 namespace mote {
 
@@ -9,23 +10,6 @@ inline constexpr int kMaxRank = 8;
 // No tensor or scratch buffer is larger, on any target, so offsets fit an int32_t. The product of a tensor's non-zero
 // dimensions obeys the same bound.
 inline constexpr size_t kMaxTensorBytes = 0x7fff0000;
-
-template <class T>
-constexpr T min(T a, T b) {
-  return b < a ? b : a;
-}
-template <class T>
-constexpr T max(T a, T b) {
-  return a < b ? b : a;
-}
-template <class T>
-constexpr T ceil_div(T a, T b) {
-  return (a + b - 1) / b;
-}
-template <class T>
-constexpr T round_up(T a, T multiple) {
-  return ceil_div(a, multiple) * multiple;
-}
 
 // Dense and row-major. `data` is aligned to its element size, and may be null when there are no elements.
 struct Tensor {

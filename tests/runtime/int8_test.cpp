@@ -7,7 +7,7 @@
 #include <random>
 
 #include "format/int8_generated.h"
-#include "runtime/kernels/int8/requantize.h"
+#include "runtime/product/int8/requantize.h"
 #include "tests/support/kernel_call.h"
 
 namespace mote {

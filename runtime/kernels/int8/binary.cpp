@@ -1,7 +1,7 @@
 // The sum and the product of two quantised tensors, which broadcast.
 #include "runtime/core/params.h"
-#include "runtime/kernels/int8/microkernels.h"
 #include "runtime/kernels/int8/window.h"
+#include "runtime/product/int8/microkernels.h"
 
 namespace mote {
 namespace int8 {

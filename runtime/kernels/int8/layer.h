@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/core/params.h"
-#include "runtime/kernels/int8/microkernels.h"
 #include "runtime/kernels/int8/window.h"
+#include "runtime/product/int8/microkernels.h"
 
 namespace mote::int8 {
 

@@ -1,7 +1,7 @@
 // The largest element, or the mean, of each window or of a whole image.
 #include "runtime/core/params.h"
-#include "runtime/kernels/int8/microkernels.h"
 #include "runtime/kernels/int8/window.h"
+#include "runtime/product/int8/microkernels.h"
 
 namespace mote {
 namespace int8 {

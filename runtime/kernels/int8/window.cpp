@@ -1,6 +1,6 @@
 #include "runtime/kernels/int8/window.h"
 
-#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/product/int8/microkernels.h"
 
 namespace mote::int8 {
 namespace {

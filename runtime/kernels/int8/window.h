@@ -3,7 +3,7 @@
 
 #include "format/int8_generated.h"
 #include "runtime/core/step.h"
-#include "runtime/kernels/int8/requantize.h"
+#include "runtime/product/int8/requantize.h"
 
 namespace mote::int8 {
 

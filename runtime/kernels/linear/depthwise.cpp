@@ -2,9 +2,9 @@
 //
 // It does too little arithmetic to repay copying patches, so it reads pixels in place, through a table of pointers.
 #include "runtime/core/params.h"
-#include "runtime/kernels/linear/depthwise_row.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"
+#include "runtime/product/depthwise_row.h"
 
 namespace mote {
 namespace {

@@ -7,7 +7,7 @@
 #include "runtime/kernels/linear/conv.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"
-#include "runtime/kernels/linear/toom_cook.h"
+#include "runtime/product/toom_cook.h"
 
 namespace mote {
 namespace {

@@ -4,7 +4,7 @@
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/product.h"
-#include "runtime/kernels/linear/toom_cook.h"
+#include "runtime/product/toom_cook.h"
 
 namespace mote {
 namespace {

@@ -1,7 +1,7 @@
-#include "runtime/kernels/linear/depthwise_row.h"
+#include "runtime/product/depthwise_row.h"
 
-#include "runtime/core/tensor.h"
 #include "runtime/simd/math.h"
+#include "runtime/simd/scalar.h"
 
 namespace mote {
 namespace {

@@ -1,5 +1,5 @@
 // Plain C++ for every microkernel that the target has no form of its own for.
-#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/product/int8/microkernels.h"
 
 namespace mote::int8 {
 

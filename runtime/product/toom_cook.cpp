@@ -1,6 +1,6 @@
-#include "runtime/kernels/linear/toom_cook.h"
+#include "runtime/product/toom_cook.h"
 
-#include "runtime/core/tensor.h"
+#include "runtime/simd/scalar.h"
 #include "runtime/simd/vector.h"
 
 namespace mote {

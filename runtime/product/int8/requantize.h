@@ -1,7 +1,7 @@
 // The one definition of how an int32 sum becomes an int8. Every target's microkernels give exactly these bits.
 #pragma once
 
-#include "runtime/core/tensor.h"
+#include "runtime/simd/scalar.h"
 
 namespace mote::int8 {
 

@@ -1,6 +1,6 @@
 // Cortex-M55 and M85. VMLADAV sums sixteen products into one of the eight even-numbered core registers. The loops are
 // in assembly because GCC 12 neither uses tail-predicated loops nor keeps that many sums in registers.
-#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/product/int8/microkernels.h"
 
 #ifdef MOTE_INT8_HELIUM
 

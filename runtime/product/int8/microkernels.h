@@ -3,7 +3,7 @@
 // since sums of integers are exact, all give the same bits.
 #pragma once
 
-#include "runtime/kernels/int8/requantize.h"
+#include "runtime/product/int8/requantize.h"
 
 #if defined(__ARM_FEATURE_MVE)
 #define MOTE_INT8_HELIUM

@@ -1,6 +1,6 @@
 // Cortex-M4, M7 and M33: two 16-bit multiplications an instruction. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3,
 // so everything here takes four elements as an even pair and an odd pair.
-#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/product/int8/microkernels.h"
 
 #ifdef MOTE_INT8_DSP
 

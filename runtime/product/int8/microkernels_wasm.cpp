@@ -1,5 +1,5 @@
 // WebAssembly SIMD128: operands are widened to 16 bits, for the instruction that adds pairs of their products.
-#include "runtime/kernels/int8/microkernels.h"
+#include "runtime/product/int8/microkernels.h"
 
 #ifdef MOTE_INT8_WASM
 
