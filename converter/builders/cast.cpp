@@ -68,6 +68,7 @@ int bits_of(Type type) {
   if (type == Type::kBool) return 1;
   if (type == Type::kInt2 || type == Type::kUInt2) return 2;
   if (type == Type::kInt4 || type == Type::kUInt4 || type == Type::kFloat4E2M1) return 4;
+  if (type == Type::kFloat6E2M3 || type == Type::kFloat6E3M2) return 6;
   return 8 * static_cast<int>(size_of(type));
 }
 

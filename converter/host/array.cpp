@@ -46,6 +46,10 @@ double decode_small_float(Type type, uint32_t bits) {
       return bits == 0x80 ? kNan : decode_finite(bits, 5, 2, 16);
     case Type::kFloat8E8M0:
       return bits == 0xff ? kNan : std::ldexp(1.0, static_cast<int>(bits) - 127);
+    case Type::kFloat6E2M3:
+      return decode_finite(bits, 2, 3, 1);
+    case Type::kFloat6E3M2:
+      return decode_finite(bits, 3, 2, 3);
     default:
       return decode_finite(bits, 2, 1, 1);
   }
@@ -82,11 +86,11 @@ bool is_integer(Type type) {
 }
 
 const char* suffix_of(Type type) {
-  static constexpr const char* kSuffixes[] = {"none", "f32",    "u8",   "i8",     "u16",      "i16",  "i32",
-                                              "i64",  "string", "bool", "f16",    "f64",      "u32",  "u64",
-                                              "c64",  "c128",   "bf16", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz",
-                                              "u4",   "i4",     "e2m1", "e8m0",   "u2",       "i2"};
-  return kSuffixes[type <= Type::kInt2 ? static_cast<size_t>(type) : 0];
+  static constexpr const char* kSuffixes[] = {"none",   "f32",    "u8",       "i8",   "u16",      "i16", "i32", "i64",
+                                              "string", "bool",   "f16",      "f64",  "u32",      "u64", "c64", "c128",
+                                              "bf16",   "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "u4",  "i4",  "e2m1",
+                                              "e8m0",   "u2",     "i2",       "e2m3", "e3m2"};
+  return kSuffixes[type <= kLastType ? static_cast<size_t>(type) : 0];
 }
 
 Array Array::of_bytes(Type type, Ints dims, Bytes bytes) {

@@ -9,7 +9,7 @@
 namespace mote::convert {
 namespace {
 
-constexpr std::pair<const char*, int64_t> kNewestOpsets[] = {{"", 27}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}};
+constexpr std::pair<const char*, int64_t> kNewestOpsets[] = {{"", 29}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}};
 constexpr size_t kNodesNamed = 3;
 
 constexpr Refusal kRefusals[] = {

@@ -34,7 +34,7 @@ Results bit_cast(Context& c) {
   const auto width = [](Type of) { return of == Type::kBool ? 8 : bits_of(of); };
   if (width(x.type()) != width(type))
     invalid("cannot reinterpret ", x.type(), " as ", type, ", which has another width");
-  if (width(type) >= 8) return reinterpret(x, type);
+  if (width(type) > 4) return reinterpret(x, type);
   // These take a byte each, whose spare bits depend on the type.
   const auto as_integer = [](Type of) { return of == Type::kFloat4E2M1 ? Type::kUInt4 : of; };
   return reinterpret(cast(reinterpret(x, as_integer(x.type())), as_integer(type)), type);

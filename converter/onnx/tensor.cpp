@@ -12,14 +12,13 @@
 namespace mote::convert {
 namespace {
 
-// The width of a type that ONNX packs several to a byte, or 0.
+bool is_float6(Type type) { return type == Type::kFloat6E2M3 || type == Type::kFloat6E3M2; }
+
+// The width of a type that ONNX packs as a stream of bits, or 0.
 unsigned packed_bits(Type type) {
+  if (is_float6(type)) return 6;
   if (type == Type::kInt4 || type == Type::kUInt4 || type == Type::kFloat4E2M1) return 4;
   return type == Type::kInt2 || type == Type::kUInt2 ? 2 : 0;
-}
-
-uint64_t stored_bytes(Type type, uint64_t count) {
-  return packed_bits(type) ? (count * packed_bits(type) + 7) / 8 : count * size_of(type);
 }
 
 size_t checked_count(const Ints& dims, Type type, const std::string& what) {
@@ -62,11 +61,12 @@ Bytes listed_bytes(const onnx::TensorProto& tensor, Type type) {
 
 Bytes unpack(const Bytes& packed, Type type, size_t count) {
   const unsigned bits = packed_bits(type);
-  const unsigned per_byte = 8 / bits;
   const unsigned sign = type == Type::kInt4 || type == Type::kInt2 ? 1u << (bits - 1) : 0;
   Bytes bytes(count);
   for (size_t i = 0; i < count; ++i) {
-    const unsigned field = (packed[i / per_byte] >> (i % per_byte * bits)) & ((1u << bits) - 1);
+    const uint64_t start = uint64_t{i} * bits;
+    const unsigned two_bytes = packed[start / 8] | packed[(start + bits - 1) / 8] << 8;
+    const unsigned field = (two_bytes >> (start % 8)) & ((1u << bits) - 1);
     bytes[i] = static_cast<uint8_t>((field ^ sign) - sign);
   }
   return bytes;
@@ -130,7 +130,7 @@ Type read_element_type(int32_t number, const std::string& what) {
   if (number == onnx::TensorProto::COMPLEX64 || number == onnx::TensorProto::COMPLEX128) {
     unsupported(what, " holds complex numbers, which mote does not support");
   }
-  if (number < 0 || number > static_cast<int32_t>(Type::kInt2)) {
+  if (number < 0 || number > static_cast<int32_t>(kLastType)) {
     unsupported(what, " has the element type number ", number, ", which this version of mote does not know");
   }
   return static_cast<Type>(number);
@@ -179,7 +179,9 @@ Array TensorReader::read(onnx::TensorProto& tensor, const std::string& what) {
     return {.type = type, .dims = dims, .strings = {tensor.string_data().begin(), tensor.string_data().end()}};
   }
 
-  const uint64_t wanted = stored_bytes(type, count);
+  // int32_data holds float6 one element an entry, though it holds narrower types a byte an entry.
+  const bool is_packed = packed_bits(type) != 0 && !(is_float6(type) && tensor.int32_data_size() != 0);
+  const uint64_t wanted = is_packed ? (uint64_t{count} * packed_bits(type) + 7) / 8 : count * size_of(type);
   Bytes bytes;
   if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
     const std::span<const uint8_t> stored = external_bytes(tensor, wanted, what);
@@ -194,7 +196,7 @@ Array TensorReader::read(onnx::TensorProto& tensor, const std::string& what) {
   if (bytes.size() != wanted) {
     invalid(what, " is ", type, " ", dims, ", which takes ", wanted, " bytes, but its data has ", bytes.size());
   }
-  if (packed_bits(type)) bytes = unpack(bytes, type, count);
+  if (is_packed) bytes = unpack(bytes, type, count);
   if (type == Type::kBool) {
     for (uint8_t& byte : bytes) byte = byte != 0;
   }

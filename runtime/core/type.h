@@ -32,12 +32,16 @@ enum class Type : uint8_t {
   kFloat8E8M0 = 24,
   kUInt2 = 25,
   kInt2 = 26,
+  kFloat6E2M3 = 27,
+  kFloat6E3M2 = 28,
 };
+
+inline constexpr Type kLastType = Type::kFloat6E3M2;
 
 // Bytes an element; 0 for anything that a tensor cannot hold.
 constexpr size_t size_of(Type type) {
   const auto index = static_cast<unsigned>(type);
-  return index <= 26 ? static_cast<size_t>("041122480128480021111111111"[index] - '0') : 0;
+  return type <= kLastType ? static_cast<size_t>("04112248012848002111111111111"[index] - '0') : 0;
 }
 
 const char* name_of(Type type);

@@ -9,17 +9,18 @@
 namespace mote {
 
 extern const Slot slot_elementwise, slot_cast_f16_f32, slot_cast_bf16_f32, slot_cast_e4m3fn_f32, slot_cast_e4m3fnuz_f32,
-    slot_cast_e5m2_f32, slot_cast_e5m2fnuz_f32, slot_cast_e2m1_f32, slot_cast_e8m0_f32, slot_cast_i8_f32,
-    slot_cast_u8_f32;
+    slot_cast_e5m2_f32, slot_cast_e5m2fnuz_f32, slot_cast_e2m3_f32, slot_cast_e3m2_f32, slot_cast_e2m1_f32,
+    slot_cast_e8m0_f32, slot_cast_i8_f32, slot_cast_u8_f32;
 
 namespace {
 
 constexpr uint32_t kNoOrigin = ~uint32_t{0};
 constexpr size_t kNoElement = ~size_t{0};
 
-constinit const Slot* const kWidenings[] = {
-    &slot_cast_f16_f32,      &slot_cast_bf16_f32, &slot_cast_e4m3fn_f32, &slot_cast_e4m3fnuz_f32, &slot_cast_e5m2_f32,
-    &slot_cast_e5m2fnuz_f32, &slot_cast_e2m1_f32, &slot_cast_e8m0_f32,   &slot_cast_i8_f32,       &slot_cast_u8_f32};
+constinit const Slot* const kWidenings[] = {&slot_cast_f16_f32,      &slot_cast_bf16_f32, &slot_cast_e4m3fn_f32,
+                                            &slot_cast_e4m3fnuz_f32, &slot_cast_e5m2_f32, &slot_cast_e5m2fnuz_f32,
+                                            &slot_cast_e2m3_f32,     &slot_cast_e3m2_f32, &slot_cast_e2m1_f32,
+                                            &slot_cast_e8m0_f32,     &slot_cast_i8_f32,   &slot_cast_u8_f32};
 
 // Zero for the integer types that no instruction turns straight into floats.
 MOTE_NOINLINE double value_at(Type type, const void* data, size_t index) {

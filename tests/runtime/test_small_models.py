@@ -109,7 +109,9 @@ def test_the_narrowest_casts(cases):
     family.result("Cast", "x", to=TensorProto.INT2)
     family.result("Cast", "x", to=TensorProto.UINT2)
     family.result("Cast", "y", to=TensorProto.FLOAT8E8M0)
-    family.add_to(cases, given(np.float64([0, 1, -2, -1, 0, 1, 2, 3, 0.25, 1, 4, 64])))
+    family.result("Cast", "y", to=TensorProto.FLOAT6E2M3)
+    family.result("Cast", "y", to=TensorProto.FLOAT6E3M2)
+    family.add_to(cases, given(np.float64([0, 1, -2, -1, 0, 1, 2, 3, 0.25, 1, 4, 64, 0.25, 1, 3, 7.5, 0.25, 1, 3, 28])))
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])

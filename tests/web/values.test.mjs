@@ -38,6 +38,8 @@ describe('each element type means the same to JavaScript and the runtime', () =>
     ['int4', Uint8Array.of(0x78, 0x0f), [-8, 7, -1]],
     ['uint4', Uint8Array.of(0x78, 0x0f), [8, 7, 15]],
     ['float4e2m1', Uint8Array.of(0xc2, 0x07), [1, -2, 6]],
+    ['float6e2m3', Uint8Array.of(0x08, 0xfc, 0x01), [1, -2, 7.5]],
+    ['float6e3m2', Uint8Array.of(0x0c, 0xfc, 0x01), [1, -2, 28]],
     ['int2', Uint8Array.of(0b00_11_01_10, 0b11), [-2, 1, -1, 0, -1]],
     ['uint2', Uint8Array.of(0b00_11_01_10, 0b11), [2, 1, 3, 0, 3]],
   ]) {

@@ -37,6 +37,8 @@ export const ELEMENTS = {
   24: element('float8e8m0'),
   25: element('uint2', Uint8Array, 2),
   26: element('int2', Uint8Array, 2),
+  27: element('float6e2m3', Uint8Array, 6),
+  28: element('float6e3m2', Uint8Array, 6),
 };
 
 /** @param {readonly number[]} dims */
@@ -52,7 +54,7 @@ export function unpack({ name, packedBits }, data, count) {
   const spareBits = 32 - packedBits;
   return new Uint8Array(count).map((_, index) => {
     const bit = index * packedBits;
-    const topAligned = data[bit >>> 3] << (spareBits - (bit & 7));
+    const topAligned = (data[bit >>> 3] | (data[(bit >>> 3) + 1] << 8)) << (spareBits - (bit & 7));
     return name.startsWith('int') ? topAligned >> spareBits : topAligned >>> spareBits;
   });
 }
@@ -64,7 +66,9 @@ export function fromRuntimeForm(element, data) {
   if (!packedBits) return data.slice();
   const packed = new Uint8Array(storedLength(element, data.length));
   for (let index = 0, bit = 0; index < data.length; index++, bit += packedBits) {
-    packed[bit >>> 3] |= (data[index] & ((1 << packedBits) - 1)) << (bit & 7);
+    const placed = (data[index] & ((1 << packedBits) - 1)) << (bit & 7);
+    packed[bit >>> 3] |= placed;
+    if (placed > 255) packed[(bit >>> 3) + 1] = placed >> 8;
   }
   return packed;
 }

@@ -25,6 +25,8 @@ export interface DataOf {
   int4: Uint8Array;
   uint4: Uint8Array;
   float4e2m1: Uint8Array;
+  float6e2m3: Uint8Array;
+  float6e3m2: Uint8Array;
   int2: Uint8Array;
   uint2: Uint8Array;
 }

@@ -54,7 +54,9 @@ typedef enum mote_type {
   MOTE_FLOAT4E2M1 = 23,
   MOTE_FLOAT8E8M0 = 24,
   MOTE_UINT2 = 25,
-  MOTE_INT2 = 26
+  MOTE_INT2 = 26,
+  MOTE_FLOAT6E2M3 = 27,
+  MOTE_FLOAT6E3M2 = 28
 } mote_type;
 
 typedef enum mote_container { MOTE_SEQUENCE = 1, MOTE_OPTIONAL = 2, MOTE_MAP = 3 } mote_container;

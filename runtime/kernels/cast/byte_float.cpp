@@ -1,4 +1,4 @@
-// The float8 types and float4. When narrowing, a non-zero `alpha` is ONNX's `saturate`.
+// The float8, float6 and float4 types. When narrowing, a non-zero `alpha` is ONNX's `saturate`.
 #include "runtime/kernels/elementwise/map.h"
 
 namespace mote {
@@ -22,7 +22,9 @@ constexpr ByteFloat kE4M3FN = {{3, 7}, 0x80, 0x7e, 0x7f, 0x7f};
 constexpr ByteFloat kE4M3FNUZ = {{3, 8}, 0x80, 0x7f, 0x80, 0x80};
 constexpr ByteFloat kE5M2 = {{2, 15}, 0x80, 0x7b, 0x7c, 0x7e};
 constexpr ByteFloat kE5M2FNUZ = {{2, 16}, 0x80, 0x7f, 0x80, 0x80};
-// It has no NaN. ONNX's tests expect negative zero for one.
+// These have no NaN. ONNX's tests expect negative zero for one.
+constexpr ByteFloat kE2M3 = {{3, 1}, 0x20, 0x1f, 0x1f, 0x20};
+constexpr ByteFloat kE3M2 = {{2, 3}, 0x20, 0x1f, 0x1f, 0x20};
 constexpr ByteFloat kE2M1 = {{1, 1}, 0x08, 0x07, 0x07, 0x08};
 
 MOTE_NOINLINE void decode(const ByteFloat& format, void* out, const void* in, size_t count) {
@@ -88,12 +90,16 @@ MOTE_CAST(cast_e4m3fn_f32, kFloat8E4M3FN, kFloat32, widen<kE4M3FN>);
 MOTE_CAST(cast_e4m3fnuz_f32, kFloat8E4M3FNUZ, kFloat32, widen<kE4M3FNUZ>);
 MOTE_CAST(cast_e5m2_f32, kFloat8E5M2, kFloat32, widen<kE5M2>);
 MOTE_CAST(cast_e5m2fnuz_f32, kFloat8E5M2FNUZ, kFloat32, widen<kE5M2FNUZ>);
+MOTE_CAST(cast_e2m3_f32, kFloat6E2M3, kFloat32, widen<kE2M3>);
+MOTE_CAST(cast_e3m2_f32, kFloat6E3M2, kFloat32, widen<kE3M2>);
 MOTE_CAST(cast_e2m1_f32, kFloat4E2M1, kFloat32, widen<kE2M1>);
 MOTE_CAST(cast_e8m0_f32, kFloat8E8M0, kFloat32, map_scalars<widen_power>);
 MOTE_CAST(cast_f32_e4m3fn, kFloat32, kFloat8E4M3FN, narrow<kE4M3FN>);
 MOTE_CAST(cast_f32_e4m3fnuz, kFloat32, kFloat8E4M3FNUZ, narrow<kE4M3FNUZ>);
 MOTE_CAST(cast_f32_e5m2, kFloat32, kFloat8E5M2, narrow<kE5M2>);
 MOTE_CAST(cast_f32_e5m2fnuz, kFloat32, kFloat8E5M2FNUZ, narrow<kE5M2FNUZ>);
+MOTE_CAST(cast_f32_e2m3, kFloat32, kFloat6E2M3, narrow<kE2M3>);
+MOTE_CAST(cast_f32_e3m2, kFloat32, kFloat6E3M2, narrow<kE3M2>);
 MOTE_CAST(cast_f32_e2m1, kFloat32, kFloat4E2M1, narrow<kE2M1>);
 MOTE_CAST(cast_f32_e8m0, kFloat32, kFloat8E8M0, narrow_power);
 

@@ -7,7 +7,7 @@ from special_values import FLOAT8, HALVES, Model, assert_identical, every_patter
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-NARROW_FLOATS = [*HALVES, *FLOAT8, ml_dtypes.float4_e2m1fn]
+NARROW_FLOATS = [*HALVES, *FLOAT8, ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn, ml_dtypes.float4_e2m1fn]
 SUB_BYTE = [ml_dtypes.int2, ml_dtypes.uint2, ml_dtypes.int4, ml_dtypes.uint4]
 INTEGERS = [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64]
 TYPES = [np.bool_, *SUB_BYTE, *INTEGERS, *NARROW_FLOATS, np.float32, np.float64]

@@ -4,15 +4,14 @@ The models are ONNX's own single-node tests, retyped. The oracle runs in float32
 """
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from harness import given, reference
+from node_tests import node_tests
 from onnx import TensorProto, helper, numpy_helper
 
-NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 CASES_PER_OPERATOR = 3
 # Their results depend on the type by more than rounding, or are random.
 LEFT_OUT = {
@@ -57,7 +56,7 @@ def is_plain(model):
 def test_operators_take_the_type(cases, rng, new_type):
     dtype = helper.tensor_dtype_to_np_dtype(new_type)
     taken = Counter()
-    for folder in rng.permutation(sorted(path for path in NODE_TESTS.iterdir() if "expanded" not in path.name)):
+    for folder in rng.permutation(sorted(path for path in node_tests().iterdir() if "expanded" not in path.name)):
         model = onnx.load(folder / "model.onnx")
         op = model.graph.node[0].op_type
         if taken[op] == CASES_PER_OPERATOR or not is_plain(model) or not (changed := retype(model, new_type)):

@@ -23,6 +23,8 @@ export const TYPE_NUMBERS = {
   int4: 22,
   float4e2m1: 23,
   float8e8m0: 24,
+  float6e2m3: 27,
+  float6e3m2: 28,
   uint2: 25,
   int2: 26,
 };
