@@ -14,6 +14,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/cache.cmake)
+# No build holds the folders that it was made in. ccache hands the compiler paths from the build folder, and leaves
+# these flags' values out of its hash.
+file(RELATIVE_PATH root_from_build "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}")
+foreach(folder IN ITEMS "${MOTE_CACHE}/" "${root_from_build}" "${PROJECT_SOURCE_DIR}/" "${PROJECT_BINARY_DIR}/")
+  add_compile_options("-ffile-prefix-map=${folder}=")
+endforeach()
 include(cmake/schemas.cmake)
 include(cmake/runtime.cmake)
 

@@ -15,6 +15,6 @@ install(FILES LICENSE DESTINATION share/mote)
 if(TARGET mote)
   install(TARGETS mote)
   # What `mote firmware` compiles.
-  install(DIRECTORY runtime embedded DESTINATION share/mote)
+  install(DIRECTORY format runtime embedded DESTINATION share/mote)
   install(DIRECTORY "${PROJECT_BINARY_DIR}/generated/format" DESTINATION share/mote/generated)
 endif()

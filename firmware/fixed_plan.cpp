@@ -19,9 +19,6 @@ bool is_plain(const fb::Port& port) { return port.containers() == nullptr && por
 
 int all_inputs(const Step& step) { return step.input_count + step.program_input_count; }
 
-// In general an output may replace only an input of its own size. These kernels read ahead of what they write.
-bool may_shrink_in_place(std::string_view kernel) { return kernel == "conv_i8" || kernel == "depthwise_i8"; }
-
 class Planner {
  public:
   explicit Planner(convert::Session& session) : session_(session), model_(*session.model()) {}
@@ -98,8 +95,8 @@ class Planner {
       const auto variable = variable_of(step.inputs[index]);
       if (!variable) continue;
       const size_t bytes = step.inputs[index]->bytes();
-      const bool fits =
-          bytes == step.out().bytes() || (bytes > step.out().bytes() && may_shrink_in_place(step.kernel->name));
+      const bool fits = bytes == step.out().bytes() ||
+                        (bytes > step.out().bytes() && step.kernel->overwrites == Overwrites::kLargerFirst);
       // The kernel must allow it for every operand that is this variable.
       overwritable.try_emplace(*variable, true).first->second &= fits && (step.needs.in_place >> index & 1) != 0;
     }

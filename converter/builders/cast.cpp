@@ -5,14 +5,14 @@
 
 #include "converter/builders/chain.h"
 #include "converter/builders/elementwise.h"
+#include "converter/host/slots.h"
 
 namespace mote::convert {
 namespace {
 
 Value step(Value x, Type type, float alpha = 0, float beta = 0) {
   if (x.type() == type) return x;
-  const std::string slot = text_of("cast_", suffix_of(x.type()), "_", suffix_of(type));
-  return apply({.function = "cast", .slot = slot, .type = type, .alpha = alpha, .beta = beta}, {x});
+  return apply({.slot = function_slot(fn::kCast, x.type(), type), .type = type, .alpha = alpha, .beta = beta}, {x});
 }
 
 // The type that an integer type or bool has direct casts with.
@@ -59,7 +59,7 @@ Value before_narrowing(Value x, Type type) {
     x = wide;
   }
   if (x.type() != Type::kFloat64) return cast(x, Type::kFloat32);
-  return apply({.function = "round_to_odd", .slot = "round_to_odd_f64", .type = Type::kFloat32}, {x});
+  return apply({.slot = &slot::round_to_odd_f64, .type = Type::kFloat32}, {x});
 }
 
 }  // namespace

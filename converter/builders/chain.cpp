@@ -9,22 +9,20 @@
 
 namespace mote::convert {
 
-constinit const Primitive kElementwise = {.name = "elementwise", .takes_epilogue = true};
-
 namespace {
 
 bool is_size(Dim dim) { return is_known(dim) || is_symbol(dim); }
 
-Dim combine_sizes(const std::string& function, Dim a, Dim b) {
+Dim combine_sizes(FunctionId function, Dim a, Dim b) {
   if (!is_size(a) || !is_size(b)) return kAnyInteger;
-  if (function == "add") return dim_sum(a, b);
-  if (function == "mul") return dim_product(a, b);
-  if (function == "div") return dim_quotient(a, b).value_or(kAnyInteger);
+  if (function == fn::kAdd) return dim_sum(a, b);
+  if (function == fn::kMul) return dim_product(a, b);
+  if (function == fn::kDiv) return dim_quotient(a, b).value_or(kAnyInteger);
   return kAnyInteger;
 }
 
 // Follows casts and arithmetic on sizes, so that a later Reshape knows its dimensions.
-Value track_sizes(Value result, const std::string& function, const Values& operands) {
+Value track_sizes(Value result, FunctionId function, const Values& operands) {
   const std::optional<Dims> a = sizes_of(operands[0]);
   const std::optional<Dims> b = sizes_of(operands.back());
   std::optional<Dims> sizes = sizes_of(result);
@@ -33,7 +31,7 @@ Value track_sizes(Value result, const std::string& function, const Values& opera
     const Dim left = (*a)[index % a->size()];
     const bool survives_cast = is_symbol(left) || left == static_cast<int32_t>(left);
     (*sizes)[index] =
-        function == "cast" && survives_cast ? left : combine_sizes(function, left, (*b)[index % b->size()]);
+        function == fn::kCast && survives_cast ? left : combine_sizes(function, left, (*b)[index % b->size()]);
   }
   return with_sizes(result, *sizes);
 }
@@ -92,24 +90,26 @@ ResultType broadcast_result(Type type, const Values& operands) {
 }  // namespace
 
 Value apply(Operation operation, const Values& operands) {
+  if (operation.slot == nullptr)
+    unsupported("the runtime has no such function from ", operands.back().type(), " to ", operation.type);
   const ResultType result = broadcast_result(operation.type, operands);
   operation.operands.resize(operands.size());
   std::iota(operation.operands.begin(), operation.operands.end(), 0);
-  const std::string function = operation.function;
-  if (function == "equal") {
+  const FunctionId function = operation.function();
+  if (function == fn::kEqual) {
     if (const Value known = compare_sizes(operands, result.dims)) return known;
   }
   operation.origin = Graph::active().origin;
-  Node node{.primitive = &kElementwise, .kernel = "elementwise", .inputs = operands};
+  Node node{.primitive = &kElementwise, .kernel = &slot::elementwise, .inputs = operands};
   node.program = {std::move(operation)};
   node.program_inputs = static_cast<int>(operands.size()) - 1;
   const Value value = emit(std::move(node), {result})[0];
-  return function == "where" ? choose_sizes(value, operands) : track_sizes(value, function, operands);
+  return function == fn::kWhere ? choose_sizes(value, operands) : track_sizes(value, function, operands);
 }
 
-Node* produced_by(Value value, std::string_view function) {
+Node* produced_by(Value value, FunctionId function) {
   Node* node = produced_by(value, kElementwise);
-  return node != nullptr && node->program.size() == 1 && node->program[0].function == function ? node : nullptr;
+  return node != nullptr && node->program.size() == 1 && node->program[0].function() == function ? node : nullptr;
 }
 
 }  // namespace mote::convert

@@ -8,11 +8,6 @@
 #include "format/linear_generated.h"
 
 namespace mote::convert {
-namespace {
-
-const Primitive kCol2Im{.name = "col2im", .shape_inputs = 1 << 1, .takes_epilogue = true};
-
-}  // namespace
 
 Value project_pixels(Value x, Value matrix, int64_t groups) {
   const Ints ones(x.rank() - 2, 1), zeros(x.rank() - 2, 0);
@@ -67,10 +62,8 @@ Value col2im(Value columns, const Window& window, int64_t groups, const Values& 
   fb::Col2ImT params;
   params.window = pack_window(window);
   params.groups = static_cast<int32_t>(groups);
-  return emit({.primitive = &kCol2Im,
-               .kernel = "col2im_f32",
-               .inputs = {columns, image, shape({crops.begin(), crops.end()})},
-               .params = pack_params(params)},
+  return emit(make_node(slot::col2im_f32,
+                        {.columns = columns, .sizes = image, .crops = shape({crops.begin(), crops.end()})}, params),
               Type::kFloat32, dims);
 }
 

@@ -7,10 +7,6 @@
 
 namespace mote::convert {
 
-constinit const Primitive kBranch = {.name = "branch"};
-constinit const Primitive kLoop = {.name = "loop"};
-constinit const Primitive kRequire = {.name = "require", .shape_inputs = 0b1, .has_effect = true};
-
 namespace {
 
 void check_condition(Value condition) {
@@ -61,8 +57,7 @@ ResultType stack_of(Value entry) {
 void require(Value condition, const std::string& message) {
   fb::RequireT params;
   params.message = message;
-  emit({.primitive = &kRequire, .kernel = "require", .inputs = {condition}, .params = pack_params(params)}, Type::kBool,
-       {0});
+  emit(make_node(slot::require, {.condition = condition}, params), Type::kBool, {0});
 }
 
 Values branch(Value condition, const std::function<Values()>& if_true, const std::function<Values()>& if_false) {

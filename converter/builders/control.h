@@ -3,15 +3,15 @@
 #include <functional>
 
 #include "converter/graph/node.h"
+#include "format/contracts/movement.h"
 
 namespace mote::convert {
 
 // Input 0 chooses between two blocks.
-extern const Primitive kBranch;
+inline constexpr Contract kBranch = {.name = "Branch"};
 // Inputs: whether to enter, then the variables' first values. The one block's parameters are the variables, and its
 // results are whether to go on, their next values, and the values to stack. Outputs: the variables, then the stacks.
-extern const Primitive kLoop;
-extern const Primitive kRequire;
+inline constexpr Contract kLoop = {.name = "Loop"};
 
 // Fails the run with `message` unless every element of the bool `condition` is true; for a constant, throws now.
 void require(Value condition, const std::string& message);

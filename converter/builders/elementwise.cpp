@@ -8,7 +8,7 @@
 #include "converter/builders/chain.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/special_functions.h"
-#include "runtime/core/slot.h"
+#include "converter/host/slots.h"
 
 namespace mote::convert {
 namespace {
@@ -22,13 +22,10 @@ bool holds(Type to, Type from) {
   return is_signed_integer(to) && bits_of(from) < bits_of(to);
 }
 
-bool has_slot(const std::string& function, Type type) {
-  const Slot* slot = find_slot(text_of(function, "_", suffix_of(type)).c_str());
-  return slot != nullptr && slot->role == Role::kElement;
-}
+bool has_slot(FunctionId function, Type type) { return function_slot(function, type) != nullptr; }
 
 // The narrowest type that has this function and can stand in for `type`.
-Type working_type(const std::string& function, Type type) {
+Type working_type(FunctionId function, Type type) {
   if (has_slot(function, type)) return type;
   for (const Type wide : {Type::kFloat32, Type::kFloat64, Type::kInt32, Type::kInt64}) {
     if (holds(wide, type) && has_slot(function, wide)) return wide;
@@ -38,10 +35,8 @@ Type working_type(const std::string& function, Type type) {
   invalid("it is not defined for ", type);
 }
 
-Value call(const std::string& function, Type working, Type result, const Values& operands, double alpha = 0,
-           double beta = 0) {
-  return apply({.function = function,
-                .slot = text_of(function, "_", suffix_of(working)),
+Value call(FunctionId function, Type working, Type result, const Values& operands, double alpha = 0, double beta = 0) {
+  return apply({.slot = function_slot(function, working),
                 .type = result,
                 .alpha = static_cast<float>(alpha),
                 .beta = static_cast<float>(beta)},
@@ -59,12 +54,12 @@ Value value_of(const Operand& operand, Type type) {
   return operand.value ? operand.value : scalar(type, operand.number);
 }
 
-Value unary(const std::string& function, Value x) {
+Value unary(FunctionId function, Value x) {
   const Type working = working_type(function, x.type());
   return cast(call(function, working, working, {cast(x, working)}), x.type());
 }
 
-Value binary(const std::string& function, const Operand& a, const Operand& b, bool compares = false) {
+Value binary(FunctionId function, const Operand& a, const Operand& b, bool compares = false) {
   const Type type = common_type(a, b);
   const Type working = working_type(function, type);
   const Values operands = {cast(value_of(a, type), working), cast(value_of(b, type), working)};
@@ -74,7 +69,7 @@ Value binary(const std::string& function, const Operand& a, const Operand& b, bo
 
 // One operation where float32 holds the type, and otherwise `formula`.
 template <class Formula>
-Value activation(const std::string& function, Value x, double alpha, double beta, const Formula& formula) {
+Value activation(FunctionId function, Value x, double alpha, double beta, const Formula& formula) {
   if (!holds(Type::kFloat32, x.type())) return formula();
   return cast(call(function, Type::kFloat32, Type::kFloat32, {cast(x, Type::kFloat32)}, alpha, beta), x.type());
 }
@@ -98,25 +93,25 @@ Value constant_power(Value x, double exponent) {
 
 // float64 holds the size of an integer exponent well enough, but not whether a large one is odd.
 Value power_by_wide_integer(Value x, Value exponent) {
-  const Value size = binary("pow", abs(x), cast(exponent, Type::kFloat64));
+  const Value size = binary(fn::kPow, abs(x), cast(exponent, Type::kFloat64));
   const Value is_negative = less(x, 0) | less(1 / x, 0);
   return where(is_negative & cast(exponent & 1, Type::kBool), -size, size);
 }
 
 }  // namespace
 
-Value operator+(Operand a, Operand b) { return binary("add", a, b); }
-Value operator-(Operand a, Operand b) { return binary("sub", a, b); }
-Value operator*(Operand a, Operand b) { return binary("mul", a, b); }
-Value operator/(Operand a, Operand b) { return binary("div", a, b); }
-Value operator-(Value x) { return is_float(x.type()) ? unary("neg", x) : 0 - x; }
-Value remainder(Operand a, Operand b) { return binary("rem", a, b); }
-Value maximum(Operand a, Operand b) { return binary("max", a, b); }
-Value minimum(Operand a, Operand b) { return binary("min", a, b); }
+Value operator+(Operand a, Operand b) { return binary(fn::kAdd, a, b); }
+Value operator-(Operand a, Operand b) { return binary(fn::kSub, a, b); }
+Value operator*(Operand a, Operand b) { return binary(fn::kMul, a, b); }
+Value operator/(Operand a, Operand b) { return binary(fn::kDiv, a, b); }
+Value operator-(Value x) { return is_float(x.type()) ? unary(fn::kNeg, x) : 0 - x; }
+Value remainder(Operand a, Operand b) { return binary(fn::kRem, a, b); }
+Value maximum(Operand a, Operand b) { return binary(fn::kMax, a, b); }
+Value minimum(Operand a, Operand b) { return binary(fn::kMin, a, b); }
 
 Value modulo(Operand a, Operand b) {
   const Type type = common_type(a, b);
-  if (!is_float(type)) return binary(is_signed_integer(type) ? "mod" : "rem", a, b);
+  if (!is_float(type)) return binary(is_signed_integer(type) ? fn::kMod : fn::kRem, a, b);
   const Value divisor = widened(value_of(b, type));
   const Value rest = remainder(widened(value_of(a, type)), divisor);
   const Value is_negative = less(divisor, 0);
@@ -139,22 +134,22 @@ Value pow(Value base, Operand exponent) {
     Value power = value_of(exponent, Type::kInt64);
     // Modulo 2^64, powers from the 64th on repeat every 2^62, so this brings any exponent within int64.
     if (power.type() == Type::kUInt64) power = minimum(power, remainder(power, 0x1p62) + 0x1p62);
-    return cast(binary("pow", cast(base, Type::kInt64), cast(power, Type::kInt64)), type);
+    return cast(binary(fn::kPow, cast(base, Type::kInt64), cast(power, Type::kInt64)), type);
   }
   const bool is_narrow_exponent = exponent.value && holds(Type::kFloat32, exponent.value.type());
   const bool is_exact_number = known && std::abs(*known) <= 0x1p24 && static_cast<float>(*known) == *known;
   if (holds(Type::kFloat32, type) && (is_narrow_exponent || is_exact_number)) {
-    return cast(binary("pow", widened(base), cast(value_of(exponent, Type::kFloat32), Type::kFloat32)), type);
+    return cast(binary(fn::kPow, widened(base), cast(value_of(exponent, Type::kFloat32), Type::kFloat32)), type);
   }
   const Value x = cast(base, Type::kFloat64);
   const Value y = value_of(exponent, Type::kFloat64);
   const bool may_be_huge = is_integer(y.type()) && bits_of(y.type()) == 64 && !(known && std::abs(*known) < 0x1p53);
-  return cast(may_be_huge ? power_by_wide_integer(x, y) : binary("pow", x, cast(y, Type::kFloat64)), type);
+  return cast(may_be_huge ? power_by_wide_integer(x, y) : binary(fn::kPow, x, cast(y, Type::kFloat64)), type);
 }
 
-Value equal(Operand a, Operand b) { return binary("equal", a, b, true); }
-Value less(Operand a, Operand b) { return binary("less", a, b, true); }
-Value less_equal(Operand a, Operand b) { return binary("less_equal", a, b, true); }
+Value equal(Operand a, Operand b) { return binary(fn::kEqual, a, b, true); }
+Value less(Operand a, Operand b) { return binary(fn::kLess, a, b, true); }
+Value less_equal(Operand a, Operand b) { return binary(fn::kLessEqual, a, b, true); }
 Value is_nan(Value x) { return ~equal(x, x); }
 
 Value is_inf(Value x, bool negative, bool positive) {
@@ -169,25 +164,25 @@ Value where(Value condition, Operand if_true, Operand if_false) {
   const Type type = common_type(if_true, if_false);
   const Value a = value_of(if_true, type);
   const Value b = value_of(if_false, type);
-  if (has_slot("where", type)) return call("where", type, type, {condition, a, b});
+  if (has_slot(fn::kWhere, type)) return call(fn::kWhere, type, type, {condition, a, b});
   const size_t size = size_of(type);
   const Type bits = size == 1 ? Type::kUInt8 : size == 2 ? Type::kFloat16 : size == 4 ? Type::kInt32 : Type::kInt64;
   return reinterpret(where(condition, reinterpret(a, bits), reinterpret(b, bits)), type);
 }
 
-Value operator&(Operand a, Operand b) { return binary("and", a, b); }
-Value operator|(Operand a, Operand b) { return binary("or", a, b); }
-Value operator^(Operand a, Operand b) { return binary("xor", a, b); }
-Value shift_left(Operand a, Operand bits) { return binary("shift_left", a, bits); }
-Value shift_right(Operand a, Operand bits) { return binary("shift_right", a, bits); }
+Value operator&(Operand a, Operand b) { return binary(fn::kAnd, a, b); }
+Value operator|(Operand a, Operand b) { return binary(fn::kOr, a, b); }
+Value operator^(Operand a, Operand b) { return binary(fn::kXor, a, b); }
+Value shift_left(Operand a, Operand bits) { return binary(fn::kShiftLeft, a, bits); }
+Value shift_right(Operand a, Operand bits) { return binary(fn::kShiftRight, a, bits); }
 
 Value operator~(Value x) {
-  if (!is_integer(x.type())) return unary("not", x);
+  if (!is_integer(x.type())) return unary(fn::kNot, x);
   return cast(scalar(Type::kInt64, -1), x.type()) - x;
 }
 
 Value abs(Value x) {
-  if (is_float(x.type())) return unary("abs", x);
+  if (is_float(x.type())) return unary(fn::kAbs, x);
   return is_signed_integer(x.type()) ? maximum(x, -x) : x;
 }
 
@@ -197,22 +192,22 @@ Value sign(Value x) {
   return cast(where(less(0, wide), 1, where(less(wide, 0), -1, wide)), x.type());
 }
 
-Value floor(Value x) { return is_integer(x.type()) ? x : unary("floor", x); }
-Value ceil(Value x) { return is_integer(x.type()) ? x : unary("ceil", x); }
-Value round(Value x) { return is_integer(x.type()) ? x : unary("round", x); }
-Value sqrt(Value x) { return unary("sqrt", x); }
-Value exp(Value x) { return unary("exp", x); }
-Value expm1(Value x) { return unary("expm1", x); }
-Value log(Value x) { return unary("log", x); }
-Value log1p(Value x) { return unary("log1p", x); }
-Value sin(Value x) { return unary("sin", x); }
-Value cos(Value x) { return unary("cos", x); }
-Value atan(Value x) { return unary("atan", x); }
-Value tanh(Value x) { return unary("tanh", x); }
-Value erf(Value x) { return unary("erf", x); }
+Value floor(Value x) { return is_integer(x.type()) ? x : unary(fn::kFloor, x); }
+Value ceil(Value x) { return is_integer(x.type()) ? x : unary(fn::kCeil, x); }
+Value round(Value x) { return is_integer(x.type()) ? x : unary(fn::kRound, x); }
+Value sqrt(Value x) { return unary(fn::kSqrt, x); }
+Value exp(Value x) { return unary(fn::kExp, x); }
+Value expm1(Value x) { return unary(fn::kExpm1, x); }
+Value log(Value x) { return unary(fn::kLog, x); }
+Value log1p(Value x) { return unary(fn::kLog1p, x); }
+Value sin(Value x) { return unary(fn::kSin, x); }
+Value cos(Value x) { return unary(fn::kCos, x); }
+Value atan(Value x) { return unary(fn::kAtan, x); }
+Value tanh(Value x) { return unary(fn::kTanh, x); }
+Value erf(Value x) { return unary(fn::kErf, x); }
 
 Value clamp(Value x, double low, double high) {
-  return activation("clamp", x, low, high, [&] {
+  return activation(fn::kClamp, x, low, high, [&] {
     const Value raised = low == -kInfinity ? x : maximum(x, low);
     return high == kInfinity ? raised : minimum(raised, high);
   });
@@ -221,28 +216,28 @@ Value clamp(Value x, double low, double high) {
 Value relu(Value x) { return clamp(x, 0, kInfinity); }
 
 Value affine(Value x, double alpha, double beta) {
-  return activation("affine", x, alpha, beta, [&] { return x * alpha + beta; });
+  return activation(fn::kAffine, x, alpha, beta, [&] { return x * alpha + beta; });
 }
 
 Value prelu(Value x, Value slope) {
-  if (holds(Type::kFloat32, x.type())) return binary("prelu", x, slope);
+  if (holds(Type::kFloat32, x.type())) return binary(fn::kPrelu, x, slope);
   return where(less(x, 0), x * slope, x);
 }
 
 Value leaky_relu(Value x, double alpha) {
-  return activation("leaky_relu", x, alpha, 0, [&] { return prelu(x, scalar(x.type(), alpha)); });
+  return activation(fn::kLeakyRelu, x, alpha, 0, [&] { return prelu(x, scalar(x.type(), alpha)); });
 }
 
 Value hard_sigmoid(Value x, double alpha, double beta) {
-  return activation("hard_sigmoid", x, alpha, beta, [&] { return clamp(affine(x, alpha, beta), 0, 1); });
+  return activation(fn::kHardSigmoid, x, alpha, beta, [&] { return clamp(affine(x, alpha, beta), 0, 1); });
 }
 
 Value hard_swish(Value x, double alpha, double beta) {
-  return activation("hard_swish", x, alpha, beta, [&] { return x * hard_sigmoid(x, alpha, beta); });
+  return activation(fn::kHardSwish, x, alpha, beta, [&] { return x * hard_sigmoid(x, alpha, beta); });
 }
 
 Value sigmoid(Value x) {
-  return activation("sigmoid", x, 0, 0, [&] {
+  return activation(fn::kSigmoid, x, 0, 0, [&] {
     const Value small = exp(-abs(x));
     const Value numerator = where(less(x, 0), small, 1);
     return numerator / (small + 1);
@@ -250,20 +245,20 @@ Value sigmoid(Value x) {
 }
 
 Value swish(Value x, double alpha) {
-  return activation("swish", x, alpha, 0, [&] { return x * sigmoid(x * alpha); });
+  return activation(fn::kSwish, x, alpha, 0, [&] { return x * sigmoid(x * alpha); });
 }
 
 Value gelu(Value x) {
-  return activation("gelu", x, 0, 0, [&] { return x * affine(erf(x / std::numbers::sqrt2), 0.5, 0.5); });
+  return activation(fn::kGelu, x, 0, 0, [&] { return x * affine(erf(x / std::numbers::sqrt2), 0.5, 0.5); });
 }
 
 Value gelu_tanh(Value x) {
-  return activation("gelu_tanh", x, 0, 0,
+  return activation(fn::kGeluTanh, x, 0, 0,
                     [&] { return x * sigmoid((x + x * x * x * 0.044715) * std::sqrt(8 / std::numbers::pi)); });
 }
 
 Value softplus(Value x) {
-  return activation("softplus", x, 0, 0, [&] {
+  return activation(fn::kSoftplus, x, 0, 0, [&] {
     const Value excess = log1p(exp(-abs(x)));
     return relu(x) + excess;
   });

@@ -8,6 +8,7 @@
 
 #include "converter/builders/elementwise.h"
 #include "converter/graph/params.h"
+#include "format/contracts/text.h"
 #include "format/learning_generated.h"
 #include "runtime/kernels/learning/trees.h"
 
@@ -16,8 +17,6 @@ namespace {
 
 using Test = Forest::Test;
 using Aggregate = Forest::Aggregate;
-
-const Primitive kTrees{.name = "trees", .shape_inputs = 0b110};
 
 // Bounds what a small file can make by sharing vertices between trees, or by spreading votes over many targets.
 constexpr size_t kMaxWork = size_t{1} << 27;
@@ -39,9 +38,12 @@ class Layout {
     if (forks_.empty()) add_fork(0, 0, false, -1, -1);
   }
 
-  Values operands() const {
-    return {constant_rows(trees_), constant_rows(forks_), constant({std::ssize(thresholds_)}, thresholds_),
-            constant({std::ssize(leaves_)}, leaves_)};
+  InputsOf<kTrees> operands(Value rows) const {
+    return {.features = rows,
+            .trees = constant_rows(trees_),
+            .forks = constant_rows(forks_),
+            .thresholds = constant({std::ssize(thresholds_)}, thresholds_),
+            .leaves = constant({std::ssize(leaves_)}, leaves_)};
   }
 
  private:
@@ -194,12 +196,9 @@ Value predict(const Forest& forest, Value rows) {
   params.targets = static_cast<int32_t>(forest.targets);
   if (forest.aggregate == Aggregate::kMin) params.aggregate = fb::TreeAggregate::Min;
   if (forest.aggregate == Aggregate::kMax) params.aggregate = fb::TreeAggregate::Max;
-  Node node;
-  node.primitive = &kTrees;
-  node.kernel = text_of("trees_", suffix_of(rows.type()));
-  node.params = pack_params(params);
-  node.inputs = rows.type() == Type::kFloat64 ? Layout<double>(forest).operands() : Layout<float>(forest).operands();
-  node.inputs.insert(node.inputs.begin(), rows);
+  const bool is_wide = rows.type() == Type::kFloat64;
+  const auto inputs = is_wide ? Layout<double>(forest).operands(rows) : Layout<float>(forest).operands(rows);
+  const Node node = make_node(is_wide ? slot::trees_f64 : slot::trees_f32, inputs, params);
   const Value scores = emit(node, rows.type(), {rows.dim(0), forest.targets});
   if (forest.aggregate == Aggregate::kSum) return scores;
   if (forest.aggregate == Aggregate::kMean) return scores / static_cast<double>(forest.roots.size());

@@ -7,22 +7,14 @@
 #include "converter/builders/reduction.h"
 #include "converter/builders/wide_types.h"
 #include "converter/graph/params.h"
+#include "format/contracts/reduction.h"
 #include "format/reduction_generated.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {
 
-const Primitive kPad{.name = "pad", .shape_inputs = 1U << 1};
-const Primitive kResample{.name = "resample", .takes_epilogue = true};
-
 namespace {
-
-const Primitive kFlattenIndices{.name = "flatten_indices"};
-const Primitive kScatter{.name = "scatter"};
-const Primitive kTruePositions{.name = "true_positions", .shape_inputs = 1U << 0};
-const Primitive kCumulate{.name = "cumulate"};
-const Primitive kTopK{.name = "top_k", .shape_inputs = 1U << 1};
 
 static_assert(static_cast<int>(PadMode::kWrap) == static_cast<int>(fb::PadMode::Wrap));
 
@@ -75,18 +67,16 @@ Value scatter_rows(Value x, Value rows, Value updates, Combine combine) {
   const Type type = x.type();
   if (updates.type() != type) invalid("the data is ", type, " but the updates are ", updates.type());
   if (combine == Combine::kReplace) {
-    return emit({.primitive = &kScatter, .kernel = "scatter", .inputs = {x, rows, updates}}, type, x.dims());
+    return emit(make_node(slot::scatter, {.x = x, .places = rows, .updates = updates}), type, x.dims());
   }
   const bool orders = combine == Combine::kMax || combine == Combine::kMin;
   const auto widen = orders ? for_ordering : for_arithmetic;
   fb::ScatterT params;
   params.fold = fold_of(combine);
   x = widen(x);
-  const Value result = emit({.primitive = &kScatter,
-                             .kernel = slot_for("scatter", x),
-                             .inputs = {x, rows, widen(updates)},
-                             .params = pack_params(params)},
-                            x.type(), x.dims());
+  const auto& kernel = slot_for(x, slot::scatter_f32, slot::scatter_f64, slot::scatter_i64);
+  const Value result =
+      emit(make_node(kernel, {.x = x, .places = rows, .updates = widen(updates)}, params), x.type(), x.dims());
   return orders ? from_ordering(result, type) : cast(result, type);
 }
 
@@ -119,10 +109,9 @@ Value pad(Value x, Value amounts, PadMode mode, Value fill) {
   if (x.rank() == 0) return x;
   fb::PadT params;
   params.mode = static_cast<fb::PadMode>(mode);
-  Values inputs = {x, amounts};
   const bool fills_zero_bytes = !fill || (fill.is_constant() && *fill->bytes == Bytes(size_of(x.type()), 0));
-  if (mode == PadMode::kConstant && !fills_zero_bytes) inputs.push_back(fill);
-  return emit({.primitive = &kPad, .kernel = "pad", .inputs = inputs, .params = pack_params(params)}, x.type(), dims);
+  if (mode != PadMode::kConstant || fills_zero_bytes) fill = {};
+  return emit(make_node(slot::pad, {.x = x, .amounts = amounts, .fill = fill}, params), x.type(), dims);
 }
 
 PadMode pad_mode(const Node& node) { return static_cast<PadMode>(unpack_params<fb::PadT>(node).mode); }
@@ -135,18 +124,16 @@ Value resample(Value x, int64_t axis, Value indices, Value weights) {
   params.axis = static_cast<uint8_t>(axis);
   Dims dims = x.dims();
   dims[axis] = indices.dim(0);
-  return emit({.primitive = &kResample,
-               .kernel = "resample_f32",
-               .inputs = {x, cast(indices, Type::kInt32), weights},
-               .params = pack_params(params)},
-              x.type(), dims);
+  return emit(
+      make_node(slot::resample_f32, {.x = x, .indices = cast(indices, Type::kInt32), .weights = weights}, params),
+      x.type(), dims);
 }
 
 int64_t resampled_axis(const Node& node) { return unpack_params<fb::ResampleT>(node).axis; }
 
 Value flatten_indices(Value coordinates, Value sizes) {
-  return emit({.primitive = &kFlattenIndices, .kernel = "flatten_indices", .inputs = {as_indices(coordinates), sizes}},
-              Type::kInt64, Dims(coordinates.dims().begin(), coordinates.dims().end() - 1));
+  return emit(make_node(slot::flatten_indices, {.coordinates = as_indices(coordinates), .sizes = sizes}), Type::kInt64,
+              Dims(coordinates.dims().begin(), coordinates.dims().end() - 1));
 }
 
 Value gather_elements(Value x, Value indices, int64_t axis) {
@@ -180,8 +167,7 @@ Value scatter_nd(Value x, Value indices, Value updates, Combine combine) {
 }
 
 Value true_positions(Value mask) {
-  return emit({.primitive = &kTruePositions, .kernel = "true_positions", .inputs = {mask}}, Type::kInt64,
-              {unknown_dim()});
+  return emit(make_node(slot::true_positions, {.mask = mask}), Type::kInt64, {unknown_dim()});
 }
 
 Value cumulate(Combine combine, Value x, int64_t axis, bool exclusive, bool reverse) {
@@ -191,9 +177,8 @@ Value cumulate(Combine combine, Value x, int64_t axis, bool exclusive, bool reve
   params.exclusive = exclusive;
   params.reverse = reverse;
   const Value wide = for_arithmetic(x);
-  Node node{
-      .primitive = &kCumulate, .kernel = slot_for("cumulate", wide), .inputs = {wide}, .params = pack_params(params)};
-  return cast(emit(std::move(node), wide.type(), x.dims()), x.type());
+  const auto& kernel = slot_for(wide, slot::cumulate_f32, slot::cumulate_f64, slot::cumulate_i64);
+  return cast(emit(make_node(kernel, {.x = wide}, params), wide.type(), x.dims()), x.type());
 }
 
 Value cumulative_sum(Value x, int64_t axis) { return cumulate(Combine::kAdd, x, axis, false, false); }
@@ -207,11 +192,8 @@ Values top_k(Value x, Value k, int64_t axis, bool largest) {
   const std::optional<double> known = k.scalar();
   if (known && (*known < 0 || *known > INT32_MAX)) invalid("k is out of range: ", *known);
   dims.back() = known ? static_cast<Dim>(*known) : unknown_dim();
-  const Value indices = emit({.primitive = &kTopK,
-                              .kernel = slot_for("top_k", keys),
-                              .inputs = {keys, as_indices(k)},
-                              .params = pack_params(params)},
-                             Type::kInt64, dims);
+  const auto& kernel = slot_for(keys, slot::top_k_f32, slot::top_k_f64, slot::top_k_i64);
+  const Value indices = emit(make_node(kernel, {.x = keys, .k = as_indices(k)}, params), Type::kInt64, dims);
   return {move_axis(gather_elements(rows, indices, -1), -1, axis), move_axis(indices, -1, axis)};
 }
 

@@ -2,13 +2,9 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/indexing.h"
 
 namespace mote::convert {
-
-// Inputs: x, the amounts and, optionally, the fill.
-extern const Primitive kPad;
-// Inputs: x, the indices and the weights.
-extern const Primitive kResample;
 
 enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kWrap };
 

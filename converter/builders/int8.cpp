@@ -10,11 +10,6 @@
 namespace mote::convert {
 namespace {
 
-const Primitive kLookup = {.name = "lookup"};
-const Primitive kInt8Pool = {.name = "int8_pool"};
-const Primitive kInt8Binary = {.name = "int8_binary"};
-const Primitive kInt8Softmax = {.name = "int8_softmax"};
-
 // What the kernel's sums leave room for.
 constexpr double kLargestAddWeight = 1 << 22;
 constexpr double kExponentialUnit = 1 << 23;
@@ -25,11 +20,6 @@ Bytes table_of(const Entry& entry) {
   Bytes table(256);
   for (size_t bits = 0; bits < table.size(); ++bits) table[bits] = static_cast<uint8_t>(entry(bits));
   return table;
-}
-
-Value emit_pool(const char* kernel, Value x, const fb::Int8PoolT& params, const Dims& dims) {
-  return emit({.primitive = &kInt8Pool, .kernel = kernel, .inputs = {x}, .params = pack_params(params)}, Type::kInt8,
-              dims);
 }
 
 Value emit_mean(const Int8Tensor& x, Int8Window window, bool counts_padding, const Int8Target& target) {
@@ -43,11 +33,11 @@ Value emit_mean(const Int8Tensor& x, Int8Window window, bool counts_padding, con
   params.counts_padding = counts_padding;
   params.multiplier = ratio->multiplier;
   params.shift = ratio->shift;
-  return emit_pool("mean_pool_i8", x.stored, params, window.dims);
+  return emit(make_node(slot::mean_pool_i8, {.x = x.stored}, params), Type::kInt8, window.dims);
 }
 
-Value emit_binary(const char* kernel, const Int8Tensor& a, const Int8Tensor& b, fb::Int8BinaryT params, double unit,
-                  const Int8Target& target) {
+Value emit_binary(const SlotOf<kInt8Binary>& kernel, const Int8Tensor& a, const Int8Tensor& b, fb::Int8BinaryT params,
+                  double unit, const Int8Target& target) {
   const auto ratio = ratio_of(unit / target.scale);
   if (!ratio) return {};
   params.range = range_of(target);
@@ -55,9 +45,8 @@ Value emit_binary(const char* kernel, const Int8Tensor& a, const Int8Tensor& b, 
   params.b_zero_point = static_cast<int8_t>(b.zero_point);
   params.multiplier = ratio->multiplier;
   params.shift = ratio->shift;
-  return emit(
-      {.primitive = &kInt8Binary, .kernel = kernel, .inputs = {a.stored, b.stored}, .params = pack_params(params)},
-      Type::kInt8, broadcast_dims(a.stored.dims(), b.stored.dims()));
+  return emit(make_node(kernel, {.a = a.stored, .b = b.stored}, params), Type::kInt8,
+              broadcast_dims(a.stored.dims(), b.stored.dims()));
 }
 
 }  // namespace
@@ -115,7 +104,7 @@ Value lookup(Value x, const Array& table) {
     return lookup(earlier->inputs[0], Array::of_bytes(table.type, {256}, both));
   }
   if (table.type == x.type() && entries == table_of([](size_t bits) { return bits; })) return x;
-  return emit({.primitive = &kLookup, .kernel = "lookup_8", .inputs = {x, constant(table)}}, table.type, x.dims());
+  return emit(make_node(slot::lookup_8, {.x = x, .table = constant(table)}), table.type, x.dims());
 }
 
 Value with_offset_type(Value x, Type type) {
@@ -137,7 +126,7 @@ Value int8_max_pool(Value x, const Window& window) {
   params.range = range_of({});
   params.rows = std::move(axes->rows);
   params.columns = std::move(axes->columns);
-  return emit_pool("max_pool_i8", x, params, axes->dims);
+  return emit(make_node(slot::max_pool_i8, {.x = x}, params), Type::kInt8, axes->dims);
 }
 
 Value int8_mean_pool(const Int8Tensor& x, const PoolFacts& facts, const Int8Target& target) {
@@ -173,11 +162,11 @@ Value int8_add(const Int8Tensor& a, const Int8Tensor& b, int b_sign, const Int8T
   fb::Int8BinaryT params;
   params.a_weight = static_cast<int32_t>(std::lround(a.scale / unit));
   params.b_weight = static_cast<int32_t>(std::lround(b.scale / unit)) * b_sign;
-  return emit_binary("add_scaled_i8", a, b, std::move(params), unit, target);
+  return emit_binary(slot::add_scaled_i8, a, b, std::move(params), unit, target);
 }
 
 Value int8_multiply(const Int8Tensor& a, const Int8Tensor& b, const Int8Target& target) {
-  return emit_binary("mul_scaled_i8", a, b, {}, double{a.scale} * b.scale, target);
+  return emit_binary(slot::mul_scaled_i8, a, b, {}, double{a.scale} * b.scale, target);
 }
 
 Value int8_softmax(const Int8Tensor& x, const Int8Target& target) {
@@ -192,10 +181,7 @@ Value int8_softmax(const Int8Tensor& x, const Int8Target& target) {
   params.range = range_of(target);
   params.multiplier = ratio->multiplier;
   params.shift = ratio->shift;
-  return emit({.primitive = &kInt8Softmax,
-               .kernel = "softmax_i8",
-               .inputs = {x.stored, constant({256}, exponentials)},
-               .params = pack_params(params)},
+  return emit(make_node(slot::softmax_i8, {.x = x.stored, .exponentials = constant({256}, exponentials)}, params),
               Type::kInt8, x.stored.dims());
 }
 

@@ -4,6 +4,7 @@
 
 #include "converter/builders/linear.h"
 #include "converter/builders/quantization.h"
+#include "format/contracts/int8.h"
 
 namespace mote::convert {
 

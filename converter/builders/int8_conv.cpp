@@ -9,8 +9,6 @@
 namespace mote::convert {
 namespace {
 
-const Primitive kInt8Conv = {.name = "int8_conv"};
-
 // Everything about one output channel.
 struct Filter {
   // Less their zero point, in the order [kernel..., channels].
@@ -146,11 +144,14 @@ Value int8_conv(const Int8Tensor& x, const Quantized& weights, const std::vector
   params.groups = is_depthwise ? 1 : static_cast<int32_t>(facts.groups);
   params.layout = is_depthwise ? fb::Int8Layout::Depthwise8 : fb::Int8Layout::Rows;
 
-  Node node = {.primitive = &kInt8Conv,
-               .kernel = is_depthwise ? "depthwise_i8" : (is_dense ? "dense_i8" : "conv_i8"),
-               .inputs = {x.stored, is_depthwise ? pack_depthwise(*filters) : pack_rows(*filters, has_zero_points),
-                          vector_of(folded_biases), vector_of(multipliers), vector_of(shifts)},
-               .params = pack_params(params)};
+  const auto& kernel = is_depthwise ? slot::depthwise_i8 : (is_dense ? slot::dense_i8 : slot::conv_i8);
+  Node node = make_node(kernel,
+                        {.x = x.stored,
+                         .weights = is_depthwise ? pack_depthwise(*filters) : pack_rows(*filters, has_zero_points),
+                         .biases = vector_of(folded_biases),
+                         .multipliers = vector_of(multipliers),
+                         .shifts = vector_of(shifts)},
+                        params);
   if (has_zero_points) node.inputs.push_back(vector_of(zero_points));
   window->dims.back() = outputs;
   return emit(std::move(node), Type::kInt8, window->dims);

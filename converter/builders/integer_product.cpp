@@ -4,14 +4,11 @@
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/window.h"
+#include "converter/graph/params.h"
 
 namespace mote::convert {
 
-const Primitive kMatMulInteger = {.name = "matmul_integer", .takes_epilogue = true};
-
 namespace {
-
-const Primitive kDynamicQuantize = {.name = "dynamic_quantize"};
 
 // Sums of this many products of two bytes stay below 2^24, where float32 holds every integer.
 constexpr int64_t kExactFloatDepth = 258;
@@ -62,7 +59,7 @@ Value centred(Value x, Value zero_point) {
 }  // namespace
 
 DynamicallyQuantized quantize_dynamically(Value x) {
-  const Values outputs = emit({.primitive = &kDynamicQuantize, .kernel = "dynamic_quantize_u8", .inputs = {x}},
+  const Values outputs = emit(make_node(slot::dynamic_quantize_u8, {.x = x}),
                               {{Type::kUInt8, x.dims()}, {Type::kFloat32, {}}, {Type::kUInt8, {}}});
   return {outputs[0], outputs[1], outputs[2]};
 }
@@ -80,9 +77,10 @@ Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero) {
   }
   Dims dims = a.dims();
   dims.back() = b.dim(-1);
-  return emit({.primitive = &kMatMulInteger,
-               .kernel = "matmul_integer",
-               .inputs = {a, b, for_each_line(a_zero, a, -1), for_each_line(b_zero, b, -2)}},
+  return emit(make_node(slot::matmul_integer, {.a = a,
+                                               .b = b,
+                                               .a_zero_points = for_each_line(a_zero, a, -1),
+                                               .b_zero_points = for_each_line(b_zero, b, -2)}),
               Type::kInt32, dims);
 }
 

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "converter/builders/linear.h"
+#include "format/contracts/quantized.h"
 
 namespace mote::convert {
-
-// Inputs: a, b and their zero points; and for a float32 result, a scale and perhaps a bias for each column.
-extern const Primitive kMatMulInteger;
 
 struct DynamicallyQuantized {
   Value stored;

@@ -11,10 +11,6 @@
 
 namespace mote::convert {
 
-const Primitive kMatMul{.name = "matmul", .takes_epilogue = true, .widens_input = true};
-const Primitive kConv{.name = "unpacked_conv"};
-const Primitive kPool{.name = "pool", .takes_epilogue = true, .widens_input = true};
-
 namespace {
 
 // The most spatial axes that the window kernels have.
@@ -26,13 +22,10 @@ Value emit_matmul(Value a, Value b) {
   Dims dims = broadcast_dims({a.dims().begin(), a.dims().end() - 2}, {b.dims().begin(), b.dims().end() - 2});
   dims.push_back(a.dim(-2));
   dims.push_back(b.dim(-1));
-  // Only the float32 kernel has an epilogue.
-  static const Primitive kPlainMatMul{.name = "plain_matmul"};
-  return emit({.primitive = a.type() == Type::kFloat32 ? &kMatMul : &kPlainMatMul,
-               .kernel = text_of("matmul_", suffix_of(a.type())),
-               .inputs = {a, b},
-               .params = pack_params(fb::MatMulT())},
-              a.type(), dims);
+  const fb::MatMulT params;
+  if (a.type() == Type::kFloat32) return emit(make_node(slot::matmul_f32, {.a = a, .b = b}, params), a.type(), dims);
+  const auto& kernel = a.type() == Type::kFloat64 ? slot::matmul_f64 : slot::matmul_i64;
+  return emit(make_node(kernel, {.a = a, .b = b}, params), a.type(), dims);
 }
 
 Value conv_by_taps(Value x, Value weights, Value bias, const ConvFacts& facts) {
@@ -115,18 +108,15 @@ Value pool(Value x, const PoolFacts& facts) {
   params.window = pack_window(facts.window);
   if (facts.pooling == Pooling::kMeanWithPadding) params.divisor = fb::PoolDivisor::Padded;
   if (facts.pooling == Pooling::kSum) params.divisor = fb::PoolDivisor::One;
-  return emit({.primitive = &kPool,
-               .kernel = facts.pooling == Pooling::kMax ? "max_pool_f32" : "mean_pool_f32",
-               .inputs = {x},
-               .params = pack_params(params)},
-              type, dims);
+  const auto& kernel = facts.pooling == Pooling::kMax ? slot::max_pool_f32 : slot::mean_pool_f32;
+  return emit(make_node(kernel, {.x = x}, params), type, dims);
 }
 
 PoolFacts pool_facts(const Node& node) {
   const auto params = unpack_params<fb::PoolT>(node);
   const Pooling means[] = {Pooling::kMean, Pooling::kMeanWithPadding, Pooling::kSum};
   return {unpack_window(*params.window),
-          node.kernel == "max_pool_f32" ? Pooling::kMax : means[static_cast<int>(params.divisor)]};
+          node.kernel == &slot::max_pool_f32 ? Pooling::kMax : means[static_cast<int>(params.divisor)]};
 }
 
 Value channels_last(Value x) { return move_axis(x, 1, x.rank() - 1); }

@@ -2,17 +2,18 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/linear.h"
+
+namespace mote {
+
+// A convolution before its weights are packed: this is what lowerings emit and what passes match. The weights are
+// [kernel..., C / groups, M], and the optional bias [M]. With no spatial axes in its Window it is a dense layer: x
+// [..., K] and weights [K, M]. It has no slot: the pass in converter/passes/pack_weights.cpp picks its kernel.
+MOTE_CONTRACT(kConv, Conv, (x, weights, bias), .rows = Rows::kWindow);
+
+}  // namespace mote
 
 namespace mote::convert {
-
-// Inputs: a [..., M, K] and b [..., K, N].
-extern const Primitive kMatMul;
-// A convolution before its weights are packed: this is what lowerings emit and what passes match. Inputs: x [N,
-// spatial..., C]; weights [kernel..., C / groups, M]; and, optionally, a bias [M]. With no spatial axes in its Window
-// it is a dense layer: x [..., K] and weights [K, M]. The pass in converter/passes/pack_weights.cpp picks its kernel.
-extern const Primitive kConv;
-// Input: x [N, spatial..., C].
-extern const Primitive kPool;
 
 // One entry for each spatial axis.
 struct Window {

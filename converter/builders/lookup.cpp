@@ -7,11 +7,11 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/strings.h"
+#include "converter/graph/params.h"
+#include "format/contracts/text.h"
 
 namespace mote::convert {
 namespace {
-
-const Primitive kLookup{.name = "lookup"};
 
 // A column in which equal numbers have equal bits.
 Value canonical_column(Value x) {
@@ -34,10 +34,8 @@ Value find_rows(Value rows, const Array& keys) {
     sorted.insert(sorted.end(), row.begin(), row.end());
     places.push_back(place);
   }
-  Node node;
-  node.primitive = &kLookup;
-  node.kernel = "lookup";
-  node.inputs = {rows, constant(Array::of_bytes(keys.type, {std::ssize(places), keys.dims[1]}, std::move(sorted)))};
+  const Value table = constant(Array::of_bytes(keys.type, {std::ssize(places), keys.dims[1]}, std::move(sorted)));
+  const Node node = make_node(slot::lookup, {.keys = rows, .table = table});
   places.push_back(static_cast<int32_t>(keys.dims[0]));
   return gather(constant(vector_of(places)), emit(node, Type::kInt32, {rows.dim(0)}));
 }

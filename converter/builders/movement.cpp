@@ -11,15 +11,7 @@
 
 namespace mote::convert {
 
-constinit const Primitive kTranspose = {.name = "transpose"};
-constinit const Primitive kSlice = {.name = "slice", .shape_inputs = 0b11110};
-constinit const Primitive kExpand = {.name = "expand", .shape_inputs = 0b10};
-constinit const Primitive kConcat = {.name = "concat"};
-constinit const Primitive kGather = {.name = "gather"};
-
 namespace {
-
-constinit const Primitive kIota = {.name = "iota", .shape_inputs = 0b1};
 
 // No dimension is as long, so a slice that ends here runs to the end.
 constexpr int64_t kBeyondAnyDim = kMaxTensorBytes;
@@ -30,10 +22,10 @@ Ints identity(int64_t rank) {
   return permutation;
 }
 
-Bytes along(int64_t axis) {
+fb::AlongT along(int64_t axis) {
   fb::AlongT params;
   params.axis = static_cast<uint8_t>(axis);
-  return pack_params(params);
+  return params;
 }
 
 // The limit on a tensor's size leaves only so much for an axis whose length is not known.
@@ -98,8 +90,7 @@ Value transpose(Value x, const Ints& permutation) {
   if (earlier != nullptr) return transpose(earlier->inputs[0], combined);
   fb::TransposeT params;
   params.permutation.assign(permutation.begin(), permutation.end());
-  return emit({.primitive = &kTranspose, .kernel = "transpose", .inputs = {x}, .params = pack_params(params)}, x.type(),
-              dims);
+  return emit(make_node(slot::transpose, {.x = x}, params), x.type(), dims);
 }
 
 Value move_axis(Value x, int64_t from, int64_t to) {
@@ -122,15 +113,16 @@ Ints inverse(const Ints& permutation) {
 }
 
 Value slice(Value x, Value starts, Value ends, Value axes, Value steps) {
-  Node node{.primitive = &kSlice, .kernel = "slice", .inputs = {x}};
-  for (const Value bounds : {starts, ends, axes, steps}) node.inputs.push_back(bounds ? Extent(bounds).value : Value());
+  const auto list = [](Value bounds) { return bounds ? Extent(bounds).value : Value(); };
+  const Node node = make_node(
+      slot::slice, {.x = x, .starts = list(starts), .ends = list(ends), .axes = list(axes), .steps = list(steps)});
   if (!x->ranked) return emit(node, {{x.type(), {}, false}})[0];
 
-  const auto first = bounds_of(node.inputs[1]);
-  const auto last = bounds_of(node.inputs[2]);
+  const auto first = bounds_of(node.in(kSlice.starts));
+  const auto last = bounds_of(node.in(kSlice.ends));
   const size_t count = first ? first->size() : 0;
-  const auto chosen = axes ? bounds_of(node.inputs[3]) : identity(static_cast<int64_t>(count));
-  const auto strides = steps ? bounds_of(node.inputs[4]) : Dims(count, 1);
+  const auto chosen = axes ? bounds_of(node.in(kSlice.axes)) : identity(static_cast<int64_t>(count));
+  const auto strides = steps ? bounds_of(node.in(kSlice.steps)) : Dims(count, 1);
   if (!first || !last || !chosen || !strides || (axes && !axes.is_constant())) {
     return emit(node, x.type(), unknown_dims(x.dims().size()));
   }
@@ -193,7 +185,7 @@ Value expand(Value x, Value sizes) {
     result = {x.type(), broadcast_dims(x.dims(), *asked)};
     if (result.dims == x.dims()) return x;
   }
-  return emit({.primitive = &kExpand, .kernel = "expand", .inputs = {x, sizes}}, {result})[0];
+  return emit(make_node(slot::expand, {.x = x, .sizes = sizes}), {result})[0];
 }
 
 Value concat(const Values& pieces, int64_t axis) {
@@ -234,8 +226,9 @@ Value concat(const Values& pieces, int64_t axis) {
     }
     kept = joined;
   }
-  const Value result =
-      emit({.primitive = &kConcat, .kernel = "concat", .inputs = kept, .params = along(axis)}, model.type(), dims);
+  Node node = make_node(slot::concat, {}, along(axis));
+  node.inputs = kept;
+  const Value result = emit(std::move(node), model.type(), dims);
   return sizes && sizes_of(result) ? with_sizes(result, *sizes) : result;
 }
 
@@ -243,7 +236,7 @@ Value gather(Value x, Value indices, int64_t axis) {
   if (!is_integer(indices.type())) invalid("indices must be integers, but are ", indices.type());
   if (indices.type() != Type::kInt32) indices = cast(indices, Type::kInt64);
   if (x->ranked || axis < 0 || axis >= kMaxRank) axis = x.axis(axis);
-  const Node node{.primitive = &kGather, .kernel = "gather", .inputs = {x, indices}, .params = along(axis)};
+  const Node node = make_node(slot::gather, {.x = x, .indices = indices}, along(axis));
   if (!x->ranked || !indices->ranked) return emit(node, {{x.type(), {}, false}})[0];
 
   Dims dims = x.dims();
@@ -272,7 +265,7 @@ int64_t axis_of(const Node& node) { return unpack_params<fb::AlongT>(node).axis;
 Value iota(const Extent& count) {
   const std::optional<Dims> sizes = sizes_of(count.value);
   const Dim length = sizes && sizes->size() == 1 && is_symbol((*sizes)[0]) ? (*sizes)[0] : unknown_dim();
-  return emit({.primitive = &kIota, .kernel = "iota", .inputs = {count.value}}, Type::kInt64, {length});
+  return emit(make_node(slot::iota, {.count = count.value}), Type::kInt64, {length});
 }
 
 Value full(Value sizes, Type type, double value) { return expand(scalar(type, value), sizes); }

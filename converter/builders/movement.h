@@ -2,16 +2,9 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/movement.h"
 
 namespace mote::convert {
-
-extern const Primitive kShape;
-extern const Primitive kView;
-extern const Primitive kTranspose;
-extern const Primitive kSlice;
-extern const Primitive kExpand;
-extern const Primitive kConcat;
-extern const Primitive kGather;
 
 // One or more entries of a shape: a number, or an integer scalar or vector.
 struct Extent {

@@ -1,19 +1,14 @@
 #include "converter/builders/packing.h"
 
 #include "converter/builders/elementwise.h"
+#include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/graph/params.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {
 
-const Primitive kPackedConv{.name = "conv", .takes_epilogue = true, .widens_input = true};
-const Primitive kDepthwise{.name = "depthwise", .takes_epilogue = true, .widens_input = true};
-const Primitive kRecurrent{.name = "recurrent"};
-
 namespace {
-
-const Primitive kPack{.name = "pack"};
 
 // Static floats in the 16-bit type that they were cast from, unless arithmetic has made them finer since.
 Value as_stored_halves(Value floats) {
@@ -27,10 +22,7 @@ Value as_stored_halves(Value floats) {
   return *cast(halves, Type::kFloat32).array().bytes == *wide.array().bytes ? halves : Value();
 }
 
-Value bias_of(const Node& conv) { return conv.inputs.size() > 2 ? conv.inputs[2] : Value(); }
-
 Value emit_in_place_of(const Node& conv, Node node) {
-  while (!node.inputs.back()) node.inputs.pop_back();
   node.source_axes = conv.source_axes;
   return emit(std::move(node), Type::kFloat32, conv.outputs[0].dims());
 }
@@ -45,16 +37,18 @@ Value weight_matrices(Value weights, int64_t groups) {
 }
 
 Value pack_panels(Value matrices) {
-  return emit({.primitive = &kPack, .kernel = "pack_panels", .inputs = {matrices}}, matrices.type(), matrices.dims());
+  return emit(make_node(slot::pack_panels, {.matrices = matrices}), matrices.type(), matrices.dims());
 }
 
 PackedWeights pack_floats(Value matrices) {
   if (!matrices.is_static()) return {.data = pack_panels(matrices)};
   if (const Value halves = as_stored_halves(matrices)) {
-    return {.data = folded(pack_panels(halves)), .helper = text_of("panels_", suffix_of(halves.type()))};
+    return {.data = folded(pack_panels(halves)), .helper = half_panels(halves.type())};
   }
   return {.data = folded(pack_panels(folded(matrices)))};
 }
+
+const SlotInfo* half_panels(Type type) { return type == Type::kFloat16 ? &slot::panels_f16 : &slot::panels_bf16; }
 
 bool is_depthwise(const Node& conv) {
   const Value weights = conv.inputs[1];
@@ -65,20 +59,21 @@ bool is_depthwise(const Node& conv) {
 Value packed_conv(const Node& conv, const PackedWeights& weights) {
   auto params = unpack_params<fb::ConvT>(conv);
   params.layout = fb::WeightLayout::Panels8;
-  Node node{.primitive = &kPackedConv,
-            .kernel = "conv_f32",
-            .inputs = {conv.inputs[0], weights.data, bias_of(conv)},
-            .params = pack_params(params)};
-  node.inputs.insert(node.inputs.end(), weights.extra_inputs.begin(), weights.extra_inputs.end());
-  if (!weights.helper.empty()) node.helpers = {weights.helper};
+  Node node = make_node(slot::conv_f32,
+                        {.x = conv.in(kConv.x),
+                         .weights = weights.data,
+                         .bias = conv.in(kConv.bias),
+                         .scales = weights.scales,
+                         .zero_points = weights.zero_points},
+                        params);
+  if (weights.helper != nullptr) node.helpers = {weights.helper};
   return emit_in_place_of(conv, std::move(node));
 }
 
 Value depthwise_conv(const Node& conv, Value weights) {
-  return emit_in_place_of(conv, {.primitive = &kDepthwise,
-                                 .kernel = "depthwise_f32",
-                                 .inputs = {conv.inputs[0], weights, bias_of(conv)},
-                                 .params = conv.params});
+  return emit_in_place_of(
+      conv, make_node(slot::depthwise_f32, {.x = conv.in(kConv.x), .weights = weights, .bias = conv.in(kConv.bias)},
+                      unpack_params<fb::ConvT>(conv)));
 }
 
 }  // namespace mote::convert

@@ -2,22 +2,17 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/linear.h"
 
 namespace mote::convert {
-
-// Both have a kConv's params, so conv_facts() works on them.
-extern const Primitive kPackedConv;
-extern const Primitive kDepthwise;
-// A recurrent cell, whose input 1 comes from pack_floats().
-extern const Primitive kRecurrent;
 
 struct PackedWeights {
   // [groups, anything, columns of a group].
   Value data;
-  // For weights that are not float32: the inputs and slot of the helper that reads them. See
-  // runtime/kernels/linear/panel_reader.h.
-  Values extra_inputs;
-  std::string helper;
+  // For weights that are not float32: the helper that reads them, and its inputs.
+  const SlotInfo* helper = nullptr;
+  Value scales;
+  Value zero_points;
 };
 
 // A kConv's weights, of any type, as row-major matrices [groups, depth, columns].
@@ -26,6 +21,9 @@ Value weight_matrices(Value weights, int64_t groups);
 Value pack_panels(Value matrices);
 // Float32 matrices as panels. Static ones are folded, and stay in 16 bits if that is how the model holds them.
 PackedWeights pack_floats(Value matrices);
+
+// The helper that reads panels of float16 or bfloat16.
+const SlotInfo* half_panels(Type type);
 
 // Whether each channel of a kConv is convolved by itself.
 bool is_depthwise(const Node& conv);

@@ -11,8 +11,6 @@
 
 namespace mote::convert {
 
-const Primitive kDequantize = {.name = "dequantize", .runs_at_load = true};
-
 namespace {
 
 bool is_byte(Type type) { return type == Type::kInt8 || type == Type::kUInt8; }
@@ -52,11 +50,11 @@ Value spread(Value parameter, Value x, Granularity granularity) {
 }
 
 // The operation's alpha and beta, when both are one constant.
-std::optional<Operation> per_tensor_operation(const char* function, Type stored, Value scale, Value zero_point) {
+std::optional<Operation> per_tensor_operation(const SlotInfo& i8, const SlotInfo& u8, Type stored, Value scale,
+                                              Value zero_point) {
   if (!is_byte(stored) || !scale.scalar() || (zero_point && (zero_point.type() != stored || !zero_point.scalar())))
     return {};
-  return Operation{.function = function,
-                   .slot = text_of(function, "_", suffix_of(stored)),
+  return Operation{.slot = stored == Type::kInt8 ? &i8 : &u8,
                    .alpha = static_cast<float>(*scale.scalar()),
                    .beta = zero_point ? static_cast<float>(*zero_point.scalar()) : 0};
 }
@@ -68,12 +66,11 @@ Value dequantize_at_load(Value x, Value scale, Value zero_point, Granularity gra
     params.axis = static_cast<uint8_t>(x.axis(granularity.axis));
     params.block = static_cast<uint32_t>(std::min<int64_t>(granularity.block, INT32_MAX));
   }
-  Node node = {.primitive = &kDequantize, .kernel = "dequantize_tensor_f32", .inputs = {cast(x, type), scale}};
+  InputsOf<kDequantize> inputs = {.x = cast(x, type), .scales = scale};
   if (zero_point && zero_point.array().to_ints() != Ints(zero_point.array().count(), 0)) {
-    node.inputs.push_back(folded(expand(cast(zero_point, type), shape_of(scale))));
+    inputs.zero_points = folded(expand(cast(zero_point, type), shape_of(scale)));
   }
-  node.params = pack_params(params);
-  return emit(std::move(node), Type::kFloat32, x.dims());
+  return emit(make_node(slot::dequantize_tensor_f32, inputs, params), Type::kFloat32, x.dims());
 }
 
 }  // namespace
@@ -82,7 +79,7 @@ Value quantize(Value x, Value scale, Value zero_point, Type type, Granularity gr
   scale = checked(scale, "scale", x, granularity);
   zero_point = checked(zero_point, "zero point", x, granularity);
   x = cast(x, scale.type());
-  if (auto operation = per_tensor_operation("quantize", type, scale, zero_point);
+  if (auto operation = per_tensor_operation(slot::quantize_i8, slot::quantize_u8, type, scale, zero_point);
       operation && x.type() == Type::kFloat32) {
     operation->type = type;
     return apply(*operation, {x});
@@ -113,7 +110,7 @@ Value dequantize(Value x, Value scale, Value zero_point, Granularity granularity
   if (x.is_static() && scale.is_static() && is_quantized_integer && has_integer_zero_point) {
     return dequantize_at_load(x, scale, zero_point, granularity);
   }
-  if (auto operation = per_tensor_operation("dequantize", x.type(), scale, zero_point)) {
+  if (auto operation = per_tensor_operation(slot::dequantize_i8, slot::dequantize_u8, x.type(), scale, zero_point)) {
     operation->type = Type::kFloat32;
     return apply(*operation, {x});
   }

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/quantized.h"
 
 namespace mote::convert {
-
-// Expands static integers to float32, once at load. Inputs: the integers, the scales and, optionally, the zero points.
-extern const Primitive kDequantize;
 
 // Which elements share a scale: all of them when there is one scale; those with the same index along `axis` when the
 // scales are a vector; or, given `block`, runs of that many along `axis`, the scales having the tensor's rank.

@@ -97,13 +97,13 @@ std::optional<Quantized> match_static(Value real) {
 }  // namespace
 
 std::optional<Quantized> match_quantize(Value stored) {
-  const Node* node = produced_by(stored, "quantize");
+  const Node* node = produced_by(stored, fn::kQuantize);
   if (node == nullptr) return {};
   return of_operation(*node, stored, node->inputs[0]);
 }
 
 std::optional<Quantized> match_dequantize(Value real) {
-  if (const Node* node = produced_by(real, "dequantize")) return of_operation(*node, node->inputs[0], real);
+  if (const Node* node = produced_by(real, fn::kDequantize)) return of_operation(*node, node->inputs[0], real);
   std::optional<Quantized> match = real.is_static() ? match_static(real) : std::nullopt;
   if (match) match->real = real;
   return match;

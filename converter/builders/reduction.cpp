@@ -11,13 +11,7 @@
 
 namespace mote::convert {
 
-const Primitive kReduce{.name = "reduce", .takes_epilogue = true, .widens_input = true};
-const Primitive kSoftmax{.name = "softmax", .takes_epilogue = true, .widens_input = true};
-const Primitive kNormalize{.name = "normalize", .takes_epilogue = true, .widens_input = true};
-
 namespace {
-
-const Primitive kArgExtreme{.name = "arg_extreme"};
 
 static_assert(static_cast<int>(Reduction::kProduct) == static_cast<int>(fb::Fold::Product));
 
@@ -26,14 +20,12 @@ Value reduce_run(Reduction reduction, Value x, int64_t begin, int64_t end) {
   params.fold = static_cast<fb::Fold>(reduction);
   params.begin = static_cast<uint8_t>(begin);
   params.end = static_cast<uint8_t>(end);
-  const char* kernel = x.type() != Type::kFloat32     ? "reduce"
-                       : reduction == Reduction::kMax ? "reduce_max"
-                       : reduction == Reduction::kMin ? "reduce_min"
-                                                      : "reduce_sum";
+  const auto& for_floats = reduction == Reduction::kMax   ? slot::reduce_max_f32
+                           : reduction == Reduction::kMin ? slot::reduce_min_f32
+                                                          : slot::reduce_sum_f32;
   Dims dims = x.dims();
   std::fill(dims.begin() + begin, dims.begin() + end, 1);
-  return emit({.primitive = &kReduce, .kernel = slot_for(kernel, x), .inputs = {x}, .params = pack_params(params)},
-              x.type(), dims);
+  return emit(make_node(slot_for(x, for_floats, slot::reduce_f64, slot::reduce_i64), {.x = x}, params), x.type(), dims);
 }
 
 // One step for each run of adjacent axes. `axes` ascend.
@@ -87,9 +79,8 @@ Value arg_extreme(Value x, int64_t axis, bool largest, bool last) {
   Dims dims = x.dims();
   dims[params.axis] = 1;
   x = for_ordering(x);
-  return emit(
-      {.primitive = &kArgExtreme, .kernel = slot_for("arg_extreme", x), .inputs = {x}, .params = pack_params(params)},
-      Type::kInt64, dims);
+  const auto& kernel = slot_for(x, slot::arg_extreme_f32, slot::arg_extreme_f64, slot::arg_extreme_i64);
+  return emit(make_node(kernel, {.x = x}, params), Type::kInt64, dims);
 }
 
 Value softmax(Value x, int64_t axis) {
@@ -99,7 +90,7 @@ Value softmax(Value x, int64_t axis) {
     return powers / reduce(Reduction::kSum, powers, {axis});
   }
   if (x.axis(axis) != x.rank() - 1) return move_axis(softmax(move_axis(x, axis, -1), -1), -1, axis);
-  return emit({.primitive = &kSoftmax, .kernel = "softmax_f32", .inputs = {x}}, x.type(), x.dims());
+  return emit(make_node(slot::softmax_f32, {.x = x}), x.type(), x.dims());
 }
 
 Value log_softmax(Value x, int64_t axis) {
@@ -117,8 +108,7 @@ Value normalize(Value x, float epsilon, bool centre) {
   fb::NormalizeT params;
   params.epsilon = epsilon;
   params.centre = centre;
-  return emit({.primitive = &kNormalize, .kernel = "normalize_f32", .inputs = {x}, .params = pack_params(params)},
-              x.type(), x.dims());
+  return emit(make_node(slot::normalize_f32, {.x = x}, params), x.type(), x.dims());
 }
 
 }  // namespace mote::convert

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/reduction.h"
 
 namespace mote::convert {
-
-extern const Primitive kReduce;
-extern const Primitive kSoftmax;
-extern const Primitive kNormalize;
 
 enum class Reduction : uint8_t { kSum, kMean, kMax, kMin, kProduct };
 

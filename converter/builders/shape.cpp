@@ -10,9 +10,6 @@
 
 namespace mote::convert {
 
-constinit const Primitive kShape = {.name = "shape"};
-constinit const Primitive kView = {.name = "view", .shape_inputs = 0b10};
-
 namespace {
 
 using Kind = Symbol::Kind;
@@ -21,8 +18,7 @@ using Kind = Symbol::Kind;
 constexpr int kFormulaBudget = 64;
 
 Value read_shape(Value x) {
-  const Value sizes = emit({.primitive = &kShape, .kernel = "shape", .inputs = {x}}, Type::kInt64,
-                           {x->ranked ? x.rank() : unknown_dim()});
+  const Value sizes = emit(make_node(slot::shape, {.x = x}), Type::kInt64, {x->ranked ? x.rank() : unknown_dim()});
   return x->ranked ? with_sizes(sizes, x.dims()) : sizes;
 }
 
@@ -78,8 +74,7 @@ Value emit_view(Value x, Value sizes, bool copy_zeros, const ResultType& result)
   if (x.type() == result.type && x->ranked && result.ranked && x.dims() == result.dims) return x;
   fb::ViewT params;
   params.copy_zeros = copy_zeros;
-  const Value view =
-      emit({.primitive = &kView, .kernel = "view", .inputs = {x, sizes}, .params = pack_params(params)}, {result})[0];
+  const Value view = emit(make_node(slot::view, {.x = x, .sizes = sizes}, params), {result})[0];
   return x->sizes && x.type() == result.type ? with_sizes(view, *x->sizes) : view;
 }
 

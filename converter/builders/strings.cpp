@@ -10,21 +10,11 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/graph/params.h"
+#include "format/contracts/text.h"
 #include "format/text_generated.h"
 
 namespace mote::convert {
 namespace {
-
-const Primitive kSplitText{.name = "split_text", .shape_inputs = 1};
-const Primitive kText{.name = "text"};
-
-Node text_node(const std::string& kernel, Values inputs, const Primitive& primitive = kText) {
-  Node node;
-  node.primitive = &primitive;
-  node.kernel = kernel;
-  node.inputs = std::move(inputs);
-  return node;
-}
 
 Value widened(Value table, Value width) {
   return concat({table, full(shape({size_along(table, 0), width - size_along(table, 1)}), Type::kUInt8, 0)}, 1);
@@ -40,7 +30,8 @@ Item format_numbers(Value x) {
   Type wide = is_float(x.type()) ? Type::kFloat64 : Type::kInt64;
   if (x.type() == Type::kUInt64) wide = Type::kUInt64;
   const Value numbers = flat(cast(x, wide));
-  const Node node = text_node(text_of("format_", suffix_of(wide)), {numbers});
+  const auto& for_integers = wide == Type::kUInt64 ? slot::format_u64 : slot::format_i64;
+  const Node node = make_node(is_float(wide) ? slot::format_f64 : for_integers, {.x = numbers});
   return strings_from_table(emit(node, Type::kUInt8, {numbers.dim(0), unknown_dim()}), shape_of(x));
 }
 
@@ -48,7 +39,8 @@ Item format_numbers(Value x) {
 Value parse_numbers(const Item& strings, Type type, bool saturate) {
   const Type wide = is_integer(type) ? Type::kInt64 : Type::kFloat64;
   const Value bytes = bytes_of(strings);
-  const Value numbers = emit(text_node(text_of("parse_", suffix_of(wide)), {bytes}), wide, {bytes.dim(0)});
+  const Value numbers =
+      emit(make_node(is_float(wide) ? slot::parse_f64 : slot::parse_i64, {.x = bytes}), wide, {bytes.dim(0)});
   return reshape(cast(numbers, type, saturate), shape_of(strings.parts[0]));
 }
 
@@ -93,8 +85,7 @@ Items split_strings(const Item& strings, const std::string& delimiter, std::opti
   params.delimiter = delimiter;
   if (max_splits && *max_splits >= 0) params.max_splits = std::min<int64_t>(*max_splits, UINT32_MAX);
   const Value bytes = bytes_of(strings);
-  Node node = text_node("split_text", {bytes}, kSplitText);
-  node.params = pack_params(params);
+  const Node node = make_node(slot::split_text, {.table = bytes}, params);
   const Values split =
       emit(node, {{Type::kUInt8, {bytes.dim(0), unknown_dim(), unknown_dim()}}, {Type::kInt64, {bytes.dim(0)}}});
   const Value sizes = shape_of(strings.parts[0]);
@@ -105,7 +96,8 @@ Items split_strings(const Item& strings, const std::string& delimiter, std::opti
 Item change_case(const Item& strings, LetterCase letter_case) {
   const std::vector<int32_t> rules = letter_case == LetterCase::kLower ? lower_case_rules() : upper_case_rules();
   const Value table = expect_strings(strings).parts[1];
-  const Node node = text_node("map_characters", {table, constant({static_cast<int64_t>(rules.size() / 4), 4}, rules)});
+  const Node node = make_node(slot::map_characters,
+                              {.table = table, .rules = constant({static_cast<int64_t>(rules.size() / 4), 4}, rules)});
   return strings_item(strings.parts[0], emit(node, Type::kUInt8, {table.dim(0), unknown_dim()}));
 }
 

@@ -26,6 +26,4 @@ Value from_ordering(Value x, Type type) {
   return type == Type::kBool ? greater(x, 0) : cast(x, type);
 }
 
-std::string slot_for(const char* kernel, Value x) { return text_of(kernel, "_", suffix_of(x.type())); }
-
 }  // namespace mote::convert

@@ -11,7 +11,10 @@ Value for_arithmetic(Value x);
 Value for_ordering(Value x);
 // Undoes for_ordering. What lies beyond the type's range becomes its limit.
 Value from_ordering(Value x, Type type);
-// The name of a slot for the type of x, such as "top_k_f32".
-std::string slot_for(const char* kernel, Value x);
+// Whichever slot suits x, which comes from one of those.
+template <class Slot>
+const Slot& slot_for(Value x, const Slot& f32, const Slot& f64, const Slot& i64) {
+  return x.type() == Type::kFloat32 ? f32 : x.type() == Type::kFloat64 ? f64 : i64;
+}
 
 }  // namespace mote::convert

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "converter/graph/evaluate.h"
 #include "converter/graph/storage.h"
@@ -17,27 +18,26 @@ void append_bytes(std::string& key, const T& value) {
 
 // Equal for nodes that compute the same.
 std::string key_of(const Node& node) {
-  std::string key = text_of(node.primitive->name, " ", node.kernel, " ", node.widen, " ", node.inputs.size(), " ",
-                            node.program_inputs, " ", node.program.size(), " ", node.outputs.size(), " ");
+  std::string key = text_of(node.inputs.size(), " ", node.program_inputs, " ", node.program.size(), " ",
+                            node.outputs.size(), " ", node.helpers.size(), " ");
+  append_bytes(key, std::array<const void*, 3>{node.primitive, node.kernel, node.widen});
   for (const Value input : node.inputs) append_bytes(key, input);
   for (const Value output : node.outputs) append_bytes(key, output->type);
   for (const Operation& operation : node.program) {
-    key += operation.slot + " ";
+    append_bytes(key, operation.slot);
     append_bytes(key, operation.alpha);
     append_bytes(key, operation.beta);
     for (const int operand : operation.operands) append_bytes(key, operand);
   }
-  for (const std::string& helper : node.helpers) key += helper + " ";
+  for (const SlotInfo* helper : node.helpers) append_bytes(key, helper);
   return key.append(node.params.begin(), node.params.end());
 }
-
-bool reads_elements(const Node& node, size_t input) { return (node.primitive->shape_inputs >> input & 1) != 0; }
 
 bool has_known_shapes(const Node& node) {
   for (size_t index = 0; index < node.inputs.size(); ++index) {
     const Value input = node.inputs[index];
     if (!input) continue;
-    if (!input->ranked || !all_known(input.dims()) || (reads_elements(node, index) && !input.is_constant()))
+    if (!input->ranked || !all_known(input.dims()) || (node.primitive->shape_depends_on(index) && !input.is_constant()))
       return false;
   }
   return true;
@@ -86,13 +86,13 @@ Node* Graph::Storage::find_equal(Node& node) {
 Values emit(Node node, const std::vector<ResultType>& results) {
   Graph& graph = Graph::active();
   Graph::Storage& storage = graph.storage();
-  const bool has_kernel = !node.kernel.empty();
+  const bool has_kernel = node.kernel != nullptr;
   if (has_kernel && node.inputs.size() > kMaxOperands) unsupported("a step has more than ", kMaxOperands, " inputs");
   bool is_static = has_kernel && !node.primitive->is_random;
   for (size_t index = 0; index < node.inputs.size(); ++index) {
     Value& input = node.inputs[index];
     if (!input) continue;
-    if (has_kernel && input.is_static() && reads_elements(node, index)) input = folded(input);
+    if (has_kernel && input.is_static() && node.primitive->shape_depends_on(index)) input = folded(input);
     is_static &= input.is_static();
   }
 

@@ -11,8 +11,9 @@ constexpr size_t kLargestFoldedBytes = size_t{1} << 30;
 class Call {
  public:
   Call(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types)
-      : tensors_(inputs.size() + types.size()),
-        program_(assemble(node, [&](const std::string& name) { return add_slot(name); })) {
+      : kernel_(node.kernel->code),
+        tensors_(inputs.size() + types.size()),
+        program_(assemble(node, [&](const SlotInfo* slot) { return add_slot(slot); })) {
     for (size_t index = 0; index < inputs.size(); ++index) {
       const bool present = inputs[index].type != Type::kUndefined;
       operands_.push_back(present ? &tensors_[index] : nullptr);
@@ -23,10 +24,8 @@ class Call {
       operands_.push_back(&tensors_[inputs.size() + index]);
       operands_.back()->type = types[index];
     }
-    for (const std::string& helper : node.helpers) helpers_.push_back(add_slot(helper));
-    const uint16_t kernel = add_slot(node.kernel);
-    if (!node.widen.empty()) step_.widen = slots_[add_slot(node.widen)];
-    kernel_ = slots_[kernel];
+    for (const SlotInfo* helper : node.helpers) helpers_.push_back(add_slot(helper));
+    if (node.widen != nullptr) step_.widen = node.widen->code;
 
     step_.inputs = operands_.data();
     step_.outputs = operands_.data() + inputs.size();
@@ -92,18 +91,17 @@ class Call {
     if (array.bytes) tensor.data = const_cast<uint8_t*>(array.bytes->data());
   }
 
-  uint16_t add_slot(const std::string& name) {
-    slots_.push_back(find_slot(name.c_str()));
-    if (slots_.back() == nullptr) unsupported("the runtime has no kernel ", name);
+  uint16_t add_slot(const SlotInfo* slot) {
+    slots_.push_back(slot->code);
     return static_cast<uint16_t>(slots_.size() - 1);
   }
 
+  const Slot* kernel_;
   std::vector<const Slot*> slots_;
   std::vector<Tensor> tensors_;
   std::vector<Instruction> program_;
   std::vector<Tensor*> operands_;
   std::vector<uint16_t> helpers_;
-  const Slot* kernel_ = nullptr;
   Settings settings_;
   mote_error error_ = {};
   Step step_;

@@ -4,6 +4,7 @@
 #include "converter/error.h"
 #include "converter/graph/dim.h"
 #include "converter/host/array.h"
+#include "format/contract.h"
 
 namespace mote::convert {
 
@@ -62,35 +63,17 @@ class Value {
 
 using Values = std::vector<Value>;
 
-// What passes and the writer know about a family of kernels. Each is a constant beside its builder in
-// converter/builders.
-struct Primitive {
-  const char* name;
-  // Bit i: the kernel's `prepare` reads the elements of input i.
-  uint32_t shape_inputs = 0;
-  // The kernel finishes its one output through a Chain, so elementwise nodes can be fused behind it.
-  bool takes_epilogue = false;
-  // The kernel honours Step::widen, so a cast to float32 in front of input 0 can be absorbed.
-  bool widens_input = false;
-  // Runs even when nothing reads its outputs.
-  bool has_effect = false;
-  // Gives other results each time, so it is never folded, shared or run early.
-  bool is_random = false;
-  // Left unfolded on constants, to run once at load: its result is larger than what the file should hold.
-  bool runs_at_load = false;
-};
-
 // One function of an elementwise program. Register 0 is the kernel's result (for an `elementwise` node, input 0), the
 // node's program inputs follow, and then each operation's result in turn.
 struct Operation {
-  // Such as "add", and "add_f32".
-  std::string function;
-  std::string slot;
+  const SlotInfo* slot = nullptr;
   Type type = Type::kUndefined;
   std::vector<int> operands;
   float alpha = 0;
   float beta = 0;
   OriginId origin = 0;
+
+  FunctionId function() const { return slot != nullptr ? slot->contract : nullptr; }
 };
 
 // A list of nodes in running order: the whole model, a branch or a loop's body. It may read enclosing blocks' values.
@@ -100,19 +83,20 @@ struct Block {
   Values results;
 };
 
+// make_node() in converter/graph/params.h fills one in.
 struct Node {
-  const Primitive* primitive = nullptr;
-  // The slot that runs it.
-  std::string kernel;
+  const Contract* primitive = nullptr;
+  // The slot that runs it. Null for control flow, and until a pass has chosen one.
+  const SlotInfo* kernel = nullptr;
   Values inputs;
   // From pack_params().
   Bytes params;
-  std::vector<std::string> helpers;
+  std::vector<const SlotInfo*> helpers;
   std::vector<Operation> program;
   // How many of the last inputs belong to the program.
   int program_inputs = 0;
   // The slot that casts input 0 as it is read, if any.
-  std::string widen;
+  const SlotInfo* widen = nullptr;
   // The transpose that takes output 0 to its ONNX node's axis order, where the two differ.
   Ints source_axes;
   std::vector<Block> blocks;
@@ -122,11 +106,15 @@ struct Node {
   OriginId origin = 0;
   bool dead = false;
 
-  bool is(const Primitive& other) const { return primitive == &other; }
+  bool is(const Contract& other) const { return primitive == &other; }
+  // One of the kernel's own inputs, as in `node.in(kGather.indices)`; empty if it is left out.
+  Value in(size_t input) const {
+    return input + static_cast<size_t>(program_inputs) < inputs.size() ? inputs[input] : Value();
+  }
 };
 
 // The node that computes `value`, if it is of this primitive.
-Node* produced_by(Value value, const Primitive& primitive);
+Node* produced_by(Value value, const Contract& primitive);
 
 struct ResultType {
   Type type;

@@ -4,7 +4,7 @@
 
 namespace mote::convert {
 
-std::vector<Instruction> assemble(const Node& node, const std::function<uint16_t(const std::string&)>& slot_number) {
+std::vector<Instruction> assemble(const Node& node, const std::function<uint16_t(const SlotInfo*)>& slot_number) {
   const auto inputs = static_cast<size_t>(node.program_inputs) + 1;
   std::vector<size_t> last_use(inputs + node.program.size());
   for (size_t at = 0; at < node.program.size(); ++at) {

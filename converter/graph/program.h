@@ -9,6 +9,6 @@
 namespace mote::convert {
 
 // Reuses each register once its value is dead. `slot_number` gives a slot's index among the model's.
-std::vector<Instruction> assemble(const Node& node, const std::function<uint16_t(const std::string&)>& slot_number);
+std::vector<Instruction> assemble(const Node& node, const std::function<uint16_t(const SlotInfo*)>& slot_number);
 
 }  // namespace mote::convert

@@ -112,7 +112,7 @@ Value constant(const Ints& values) { return constant({static_cast<int64_t>(value
 
 Value folded(Value value) { return value.is_constant() ? value : constant(value.array()); }
 
-Node* produced_by(Value value, const Primitive& primitive) {
+Node* produced_by(Value value, const Contract& primitive) {
   return value && value->producer != nullptr && value->producer->is(primitive) ? value->producer : nullptr;
 }
 

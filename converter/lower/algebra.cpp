@@ -6,13 +6,13 @@
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/graph/params.h"
 #include "converter/import/context.h"
+#include "format/contracts/reduction.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {
 namespace {
-
-const Primitive kDeterminant{.name = "determinant"};
 
 // A tensor with a label for each axis. The axes of an ellipsis are labelled with digits, the last with '0'.
 struct Term {
@@ -178,9 +178,8 @@ Results lower_einsum(Context& c) {
 Results lower_det(Context& c) {
   const Value x = c.floats(0);
   expect_rank(x, "the input", 2, kMaxRank);
-  const Value determinants =
-      emit({.primitive = &kDeterminant, .kernel = "determinant_f64", .inputs = {cast(x, Type::kFloat64)}},
-           Type::kFloat64, Dims(x.dims().begin(), x.dims().end() - 2));
+  const Value determinants = emit(make_node(slot::determinant_f64, {.x = cast(x, Type::kFloat64)}), Type::kFloat64,
+                                  Dims(x.dims().begin(), x.dims().end() - 2));
   return cast(determinants, x.type());
 }
 

@@ -11,12 +11,11 @@
 #include "converter/builders/wide_types.h"
 #include "converter/graph/params.h"
 #include "converter/import/context.h"
+#include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 
 namespace mote::convert {
 namespace {
-
-const Primitive kRandom{.name = "random", .shape_inputs = 1U << 0, .is_random = true};
 
 // The shape of a draw, and the node's seed.
 struct Draw {
@@ -37,8 +36,7 @@ Value uniform(const Draw& draw, Type type) {
   }
   fb::RandomT params;
   params.seed = draw.seed;
-  return emit({.primitive = &kRandom, .kernel = "random_f32", .inputs = {draw.sizes}, .params = pack_params(params)},
-              Type::kFloat32, draw.dims);
+  return emit(make_node(slot::random_f32, {.sizes = draw.sizes}, params), Type::kFloat32, draw.dims);
 }
 
 Value uniform_between(const Context& c, const Draw& draw, Type type) {

@@ -63,7 +63,7 @@ struct Cell {
   int64_t gates;
   size_t states;
   std::vector<std::string> activations;
-  const char* kernel;
+  const SlotOf<kRecurrent>* kernel;
   // The next states, from one time's share of `gates`.
   Values (*step)(const Pass& pass, Value gates, const Values& states);
 };
@@ -98,8 +98,8 @@ Values rnn_step(const Pass& pass, Value gates, const Values& states) {
   return {pass.activate(0, gates + project(states[0], pass.recurrence))};
 }
 
-const Cell kLstm{4, 2, {"Sigmoid", "Tanh", "Tanh"}, "lstm_f32", lstm_step};
-const Cell kGru{3, 1, {"Sigmoid", "Tanh"}, "gru_f32", gru_step};
+const Cell kLstm{4, 2, {"Sigmoid", "Tanh", "Tanh"}, &slot::lstm_f32, lstm_step};
+const Cell kGru{3, 1, {"Sigmoid", "Tanh"}, &slot::gru_f32, gru_step};
 const Cell kRnn{1, 1, {"Tanh"}, nullptr, rnn_step};
 
 bool has_kernel(const Cell& cell, const Pass& pass) {
@@ -116,12 +116,15 @@ Values run_kernel(const Cell& cell, const Pass& pass) {
   fb::RecurrentT params;
   params.layout = fb::WeightLayout::Panels8;
   params.reverse = pass.reverse;
-  Node node{.primitive = &kRecurrent,
-            .kernel = cell.kernel,
-            .inputs = {pass.gates, weights.data, pass.recurrence_bias, pass.states[0],
-                       cell.states > 1 ? pass.states[1] : Value(), pass.lengths},
-            .params = pack_params(params)};
-  if (!weights.helper.empty()) node.helpers = {weights.helper};
+  Node node = make_node(*cell.kernel,
+                        {.gates = pass.gates,
+                         .weights = weights.data,
+                         .bias = pass.recurrence_bias,
+                         .hidden = pass.states[0],
+                         .cell = cell.states > 1 ? pass.states[1] : Value(),
+                         .lengths = pass.lengths},
+                        params);
+  if (weights.helper != nullptr) node.helpers = {weights.helper};
   const Dim batch = pass.gates.dim(1);
   const Dim size = pass.recurrence.stored.dim(0);
   std::vector<ResultType> results(1 + cell.states, {Type::kFloat32, {batch, size}});

@@ -6,13 +6,13 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
+#include "converter/graph/params.h"
 #include "converter/import/context.h"
+#include "format/contracts/indexing.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {
 namespace {
-
-const Primitive kFourier{.name = "fourier"};
 
 Value precise(Value x) { return cast(x, Type::kFloat64); }
 Value whole(Value x) { return cast(as_scalar(x), Type::kInt64); }
@@ -35,7 +35,7 @@ Value complex_of_length(Value signals, Value length) { return fitted(signals, le
 Value forward(Value signals) {
   Dims dims = signals.dims();
   dims.back() = 2;
-  return emit({.primitive = &kFourier, .kernel = "fourier_f64", .inputs = {signals}}, Type::kFloat64, dims);
+  return emit(make_node(slot::fourier_f64, {.x = signals}), Type::kFloat64, dims);
 }
 
 // Swapping real and imaginary parts on both sides reverses the direction.

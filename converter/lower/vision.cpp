@@ -9,14 +9,12 @@
 #include "converter/builders/wide_types.h"
 #include "converter/graph/params.h"
 #include "converter/import/context.h"
+#include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::convert {
 namespace {
-
-const Primitive kRegionPool{.name = "region_pool"};
-const Primitive kSuppressOverlaps{.name = "suppress_overlaps", .shape_inputs = 1U << 2};
 
 void require_size(Value x, int64_t axis, const Extent& size, const std::string& message) {
   require(equal(size_along(x, axis), size.value), message);
@@ -71,11 +69,10 @@ Results lower_affine_grid(Context& c) {
 // `corner` and `size` are [R, 2], as x and then y.
 Value pool_regions(Value x, Value corner, Value size, Value images, const fb::RegionPoolT& params) {
   const Value regions = concat({flip(corner, 1), flip(size, 1)}, 1);
-  return channels_first(emit({.primitive = &kRegionPool,
-                              .kernel = slot_for("region_pool", x),
-                              .inputs = {channels_last(x), regions, cast(images, Type::kInt64)},
-                              .params = pack_params(params)},
-                             x.type(), {corner.dim(0), params.height, params.width, x.dim(1)}));
+  const Node node =
+      make_node(x.type() == Type::kFloat64 ? slot::region_pool_f64 : slot::region_pool_f32,
+                {.x = channels_last(x), .regions = regions, .images = cast(images, Type::kInt64)}, params);
+  return channels_first(emit(node, x.type(), {corner.dim(0), params.height, params.width, x.dim(1)}));
 }
 
 int32_t within(int64_t value, const char* name, int64_t lowest, int64_t highest) {
@@ -188,10 +185,10 @@ Results lower_non_max_suppression(Context& c) {
       concat(c.flag("center_point_box") ? Values{a - b / 2, a + b / 2} : Values{minimum(a, b), maximum(a, b)}, 2);
   const Value most = c.has(2) ? c[2] : scalar(Type::kInt64, 0);
   const Value overlap = c.has(3) ? c[3] : scalar(Type::kFloat32, 0);
-  const Value kept = emit({.primitive = &kSuppressOverlaps,
-                           .kernel = "suppress_overlaps_f32",
-                           .inputs = {boxes, c[1], most, overlap, c.optional(4)}},
-                          Type::kInt32, {c[1].dim(0), c[1].dim(1), unknown_dim()});
+  const Node node =
+      make_node(slot::suppress_overlaps_f32,
+                {.boxes = boxes, .scores = c[1], .most = most, .overlap = overlap, .threshold = c.optional(4)});
+  const Value kept = emit(node, Type::kInt32, {c[1].dim(0), c[1].dim(1), unknown_dim()});
   const Value flat = merge_axes(kept, 0, 3);
   const Value places = unsqueeze(true_positions(greater_equal(flat, 0)), {1});
   const Value lists = places / size_along(kept, 2);

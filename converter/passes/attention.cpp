@@ -11,8 +11,6 @@
 namespace mote::convert {
 namespace {
 
-const Primitive kAttention{.name = "attention"};
-
 // The scores' operations, which are peeled off from the last to the first.
 struct Scores {
   const Node* product = nullptr;
@@ -27,13 +25,13 @@ const Node* private_node(Value value) {
                                                                                               : nullptr;
 }
 
-const Node* private_call(Value value, std::string_view function) {
+const Node* private_call(Value value, FunctionId function) {
   return private_node(value) != nullptr ? produced_by(value, function) : nullptr;
 }
 
 bool match_product(Value x, Scores& scores) {
   for (const bool divides : {false, true}) {
-    const std::optional<WithScalar> scaled = match_with_scalar(x, divides ? "div" : "mul");
+    const std::optional<WithScalar> scaled = match_with_scalar(x, divides ? fn::kDiv : fn::kMul);
     if (!scaled || private_node(x) == nullptr || (divides && scaled->number_is_first)) continue;
     scores.params.scale = scaled->number;
     scores.params.divides = divides;
@@ -45,7 +43,7 @@ bool match_product(Value x, Scores& scores) {
 }
 
 bool match_selection(Value x, Scores& scores) {
-  const Node* selection = private_call(x, "where");
+  const Node* selection = private_call(x, fn::kWhere);
   if (selection == nullptr || selection->inputs.size() != 3) return match_product(x, scores);
   const bool fills_where = float_scalar(selection->inputs[1]).has_value();
   const Value fill = selection->inputs[fills_where ? 1 : 2];
@@ -58,7 +56,7 @@ bool match_selection(Value x, Scores& scores) {
 }
 
 std::optional<Scores> match_scores(Value x) {
-  const Node* sum = private_call(x, "add");
+  const Node* sum = private_call(x, fn::kAdd);
   if (sum == nullptr || sum->inputs.size() != 2) {
     Scores scores;
     return match_selection(x, scores) ? std::optional(scores) : std::nullopt;
@@ -88,12 +86,12 @@ Values fuse_products(Node& node) {
   scores->params.value_axes = second.b_axes;
   // A row that is wholly masked is the likeliest source of a NaN, so a trace names the softmax.
   Graph::active().origin = softmax->origin;
-  return {emit({.primitive = &kAttention,
-                .kernel = "attention_f32",
-                .inputs = {scores->product->inputs[0], scores->product->inputs[1], node.inputs[1],
-                           as_matrices(scores->condition), as_matrices(scores->bias)},
-                .params = pack_params(scores->params)},
-               Type::kFloat32, node.outputs[0].dims())};
+  const InputsOf<kAttention> inputs = {.queries = scores->product->in(kMatMul.a),
+                                       .keys = scores->product->in(kMatMul.b),
+                                       .values = node.in(kMatMul.b),
+                                       .condition = as_matrices(scores->condition),
+                                       .bias = as_matrices(scores->bias)};
+  return {emit(make_node(slot::attention_f32, inputs, scores->params), Type::kFloat32, node.outputs[0].dims())};
 }
 
 // The transpose that joins the heads again.

@@ -1,12 +1,14 @@
 #include "converter/passes/expression.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
 
 #include "converter/graph/program.h"
 #include "converter/passes/tracing.h"
+#include "format/contracts/functions.h"
 #include "runtime/kernels/elementwise/chain.h"
 
 namespace mote::convert {
@@ -23,19 +25,29 @@ bool is_whole_in_any_half(float bound) {
 
 }  // namespace
 
+// The slots of a 16-bit float type.
+struct Expression::Half {
+  const SlotInfo *widening, *narrowing, *rounding;
+
+  static constexpr std::array<Half, 2> both() {
+    return {{{&slot::cast_f16_f32, &slot::cast_f32_f16, &slot::round_f16_f32},
+             {&slot::cast_bf16_f32, &slot::cast_f32_bf16, &slot::round_bf16_f32}}};
+  }
+};
+
 Expression::Expression(const Node& elementwise) { result_ = add_program(elementwise); }
 
-bool Expression::is_rounded(int term, const std::string& suffix) const {
+bool Expression::is_rounded(int term, const Half& half) const {
   const Operation& operation = terms_[static_cast<size_t>(term)].operation;
-  if (operation.slot == "round_" + suffix + "_f32" || operation.slot == "cast_" + suffix + "_f32") return true;
-  return operation.slot == "clamp_f32" && is_whole_in_any_half(operation.alpha) &&
-         is_whole_in_any_half(operation.beta) && is_rounded(operation.operands[0], suffix);
+  if (operation.slot == half.rounding || operation.slot == half.widening) return true;
+  return operation.slot == &slot::clamp_f32 && is_whole_in_any_half(operation.alpha) &&
+         is_whole_in_any_half(operation.beta) && is_rounded(operation.operands[0], half);
 }
 
 // Merges an operation with the one before it, where that gives the same bits.
 void Expression::simplify(Operation& operation) const {
   const Operation& before = terms_[static_cast<size_t>(operation.operands[0])].operation;
-  if (operation.slot == "affine_f32" && operation.alpha == 1 && before.slot == "affine_f32" &&
+  if (operation.slot == &slot::affine_f32 && operation.alpha == 1 && before.slot == &slot::affine_f32 &&
       same_bits(before.beta, -0.0F)) {
     const float addend = operation.beta;
     note_folded(operation.origin, before.origin);
@@ -43,12 +55,10 @@ void Expression::simplify(Operation& operation) const {
     operation.beta = addend;
     return;
   }
-  for (const std::string suffix : {"f16", "bf16"}) {
-    const std::string narrowing = "cast_f32_" + suffix;
-    const std::string rounding = "round_" + suffix + "_f32";
-    if (operation.slot == "cast_" + suffix + "_f32" && before.slot == narrowing) {
-      operation = {"round_" + suffix, rounding, Type::kFloat32, before.operands, 0, 0, before.origin};
-    } else if (operation.slot == narrowing && before.slot == rounding) {
+  for (const Half& half : Half::both()) {
+    if (operation.slot == half.widening && before.slot == half.narrowing) {
+      operation = {half.rounding, Type::kFloat32, before.operands, 0, 0, before.origin};
+    } else if (operation.slot == half.narrowing && before.slot == half.rounding) {
       operation.operands = before.operands;
       operation.origin = before.origin;
     }
@@ -58,8 +68,8 @@ void Expression::simplify(Operation& operation) const {
 int Expression::add(Term term) {
   Operation& operation = term.operation;
   if (!term.value) simplify(operation);
-  if (operation.function == "round_f16" || operation.function == "round_bf16") {
-    if (is_rounded(operation.operands[0], operation.function.substr(6))) return operation.operands[0];
+  for (const Half& half : Half::both()) {
+    if (operation.slot == half.rounding && is_rounded(operation.operands[0], half)) return operation.operands[0];
   }
   const auto equal = std::find_if(terms_.begin(), terms_.end(), [&](const Term& other) {
     return other.value == term.value && other.operation.slot == operation.slot &&
@@ -104,7 +114,7 @@ bool Expression::fits() const {
   if (values.size() > kMaxProgramInputs + 1 || terms_.size() > kMostTerms) return false;
   Node node;
   install(node, values[0]);
-  const std::vector<Instruction> code = assemble(node, [](const std::string&) { return uint16_t{0}; });
+  const std::vector<Instruction> code = assemble(node, [](const SlotInfo*) { return uint16_t{0}; });
   return std::all_of(code.begin(), code.end(),
                      [](const Instruction& instruction) { return instruction.out < kMaxRegisters; });
 }

@@ -26,10 +26,12 @@ class Expression {
     Operation operation;
   };
 
+  struct Half;
+
   int add(Term term);
   int add_program(const Node& node);
   void simplify(Operation& operation) const;
-  bool is_rounded(int term, const std::string& suffix) const;
+  bool is_rounded(int term, const Half& half) const;
 
   std::vector<Term> terms_;
   int result_ = 0;

@@ -11,9 +11,6 @@
 namespace mote::convert {
 namespace {
 
-const Primitive kFastConv{.name = "fast_conv", .takes_epilogue = true, .widens_input = true};
-const Primitive kFastConvWeights{.name = "fast_conv_weights", .runs_at_load = true};
-
 // With fewer channels or pixels, the transforms cost what they save.
 constexpr int64_t kFewestChannels = 16;
 constexpr int64_t kFewestPixels = 32;
@@ -53,19 +50,16 @@ void use_fast_convolutions(Graph& graph) {
     if (!weights.is_constant()) return {};
     const std::optional<fb::ToomCookT> method = choose_method(node);
     if (!method) return {};
+    Node derive = make_node(
+        slot::fast_conv_weights_f32,
+        {.weights = weights, .scales = node.in(kPackedConv.scales), .zero_points = node.in(kPackedConv.zero_points)},
+        *method);
+    derive.helpers = node.helpers;
     Node fast = node;
     fast.primitive = &kFastConv;
-    fast.kernel = "fast_conv_f32";
-    fast.inputs.resize(5);
-    // The weights and their reader's inputs keep their places.
-    Values packed = fast.inputs;
-    packed[0] = packed[2] = {};
-    fast.inputs.push_back(emit({.primitive = &kFastConvWeights,
-                                .kernel = "fast_conv_weights_f32",
-                                .inputs = packed,
-                                .params = pack_params(*method),
-                                .helpers = node.helpers},
-                               Type::kFloat32, unknown_dims(4)));
+    fast.kernel = &slot::fast_conv_f32;
+    fast.inputs.resize(kFastConv.transformed);
+    fast.inputs.push_back(emit(std::move(derive), Type::kFloat32, unknown_dims(4)));
     return {emit(std::move(fast), Type::kFloat32, node.outputs[0].dims())};
   });
 }

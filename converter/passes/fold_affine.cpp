@@ -29,22 +29,22 @@ bool is_safe_scale(Value scale) {
                              [](float factor) { return std::abs(factor) > 1e-12F && std::abs(factor) < 1e12F; });
 }
 
-Values fold_into(const Node& conv, std::string_view function, Value operand) {
+Values fold_into(const Node& conv, FunctionId function, Value operand) {
   Value weights = conv.inputs[1];
   Value bias = conv.inputs.size() > 2 ? conv.inputs[2] : Value();
   const Value result = conv.outputs[0];
   if (!is_known(result.dim(-1)) || (bias && !bias.is_constant())) return {};
   // A bias that is dequantised must stay recognisable, so it can only be taken whole.
-  if (!operand.is_constant() && (bias || function != "add")) return {};
+  if (!operand.is_constant() && (bias || function != fn::kAdd)) return {};
   const Value per_channel = expand(reshape(operand, {-1}), constant(Ints{result.dim(-1)}));
-  if (function == "add" || function == "sub") {
-    const Value addend = function == "add" ? per_channel : -folded(per_channel);
+  if (function == fn::kAdd || function == fn::kSub) {
+    const Value addend = function == fn::kAdd ? per_channel : -folded(per_channel);
     bias = bias ? bias + folded(addend) : operand.is_constant() ? folded(addend) : addend;
   } else {
     if (!weights.is_constant() || !is_safe_scale(operand)) return {};
     for (Value* value : {&weights, &bias}) {
       if (!*value) continue;
-      const Value scaled = folded(function == "mul" ? *value * per_channel : *value / per_channel);
+      const Value scaled = folded(function == fn::kMul ? *value * per_channel : *value / per_channel);
       if (!keeps_classes(*value, scaled)) return {};
       *value = scaled;
     }
@@ -59,9 +59,9 @@ Values fold_into(const Node& conv, std::string_view function, Value operand) {
 
 void fold_affine(Graph& graph) {
   graph.rewrite([](Node& node) -> Values {
-    const std::string_view function = function_of(node);
-    const bool commutes = function == "add" || function == "mul";
-    if (!commutes && function != "sub" && function != "div") return {};
+    const FunctionId function = function_of(node);
+    const bool commutes = function == fn::kAdd || function == fn::kMul;
+    if (!commutes && function != fn::kSub && function != fn::kDiv) return {};
     for (size_t side = 0; side < (commutes ? 2 : 1); ++side) {
       const Value x = node.inputs[side];
       const Value operand = node.inputs[1 - side];

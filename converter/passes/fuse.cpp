@@ -32,21 +32,22 @@ Values emit_expression(const Node& node, const Expression& expression) {
 
 // Arithmetic with a float32 scalar becomes an operation with its number built in, which needs no register.
 Values use_immediates(Node& node) {
-  const std::string_view function = function_of(node);
-  const std::optional<WithScalar> with = function.empty() ? std::nullopt : match_with_scalar(node.outputs[0], function);
+  const FunctionId function = function_of(node);
+  const std::optional<WithScalar> with =
+      function == nullptr ? std::nullopt : match_with_scalar(node.outputs[0], function);
   if (!with || !std::isfinite(with->number)) return {};
   const auto [x, number, number_is_first] = *with;
   int exponent = 0;
   const bool is_power_of_two = std::abs(std::frexp(number, &exponent)) == 0.5F && std::abs(exponent) < 100;
-  if (function == "mul") return {affine(x, number, -0.0)};
-  if (function == "add") return {affine(x, 1, number)};
-  if (function == "sub") return {number_is_first ? affine(x, -1, number) : affine(x, 1, -number)};
-  if (function == "div" && !number_is_first && is_power_of_two) return {affine(x, 1 / number, -0.0)};
+  if (function == fn::kMul) return {affine(x, number, -0.0)};
+  if (function == fn::kAdd) return {affine(x, 1, number)};
+  if (function == fn::kSub) return {number_is_first ? affine(x, -1, number) : affine(x, 1, -number)};
+  if (function == fn::kDiv && !number_is_first && is_power_of_two) return {affine(x, 1 / number, -0.0)};
   return {};
 }
 
 bool is_widening(Value value) {
-  const Node* cast = value ? produced_by(value, "cast") : nullptr;
+  const Node* cast = value ? produced_by(value, fn::kCast) : nullptr;
   if (cast == nullptr || value.type() != Type::kFloat32 || !is_half(cast->inputs[0].type())) return false;
   return !value.is_static() || dim_product(value->dims) >= kFewestElementsKeptNarrow;
 }
@@ -61,7 +62,7 @@ Values absorb_widening(Node& node) {
     }
     return emit_expression(node, expression);
   }
-  if (!node.primitive->widens_input || !node.widen.empty() || !is_widening(node.inputs[0])) return {};
+  if (!node.primitive->widens_input || node.widen != nullptr || !is_widening(node.inputs[0])) return {};
   Node reader = node;
   reader.widen = node.inputs[0]->producer->program[0].slot;
   reader.inputs[0] = node.inputs[0]->producer->inputs[0];

@@ -12,7 +12,7 @@ namespace {
 
 // The operand of a cast, if nothing else reads the result.
 Value cast_operand(Value value) {
-  const Node* cast = produced_by(value, "cast");
+  const Node* cast = produced_by(value, fn::kCast);
   return cast != nullptr && value->uses == 1 ? cast->inputs[0] : Value();
 }
 
@@ -36,15 +36,15 @@ Value clamped_conv(Value y, const Operation& clamp) {
 }
 
 Values fuse_clamp(Node& node) {
-  if (function_of(node) == "clamp") {
+  if (function_of(node) == fn::kClamp) {
     const Value fused = clamped_conv(node.inputs[0], node.program[0]);
     return fused ? Values{fused} : Values{};
   }
   // In a half type, the convolution's result is rounded before the clamp and after it. Rounding keeps order, so the
   // second one is enough when the type holds both bounds.
   const Type half = node.outputs.empty() ? Type::kUndefined : node.outputs[0].type();
-  if (function_of(node) != "cast" || !is_half(half) || node.inputs[0]->uses != 1) return {};
-  const Node* clamp = produced_by(node.inputs[0], "clamp");
+  if (function_of(node) != fn::kCast || !is_half(half) || node.inputs[0]->uses != 1) return {};
+  const Node* clamp = produced_by(node.inputs[0], fn::kClamp);
   const Value rounded = clamp != nullptr ? cast_operand(clamp->inputs[0]) : Value();
   const Value exact = rounded && rounded.type() == half ? cast_operand(rounded) : Value();
   if (!exact || !holds(half, clamp->program[0].alpha) || !holds(half, clamp->program[0].beta)) return {};

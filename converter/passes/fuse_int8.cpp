@@ -41,7 +41,7 @@ bool is_max_pool(const Node& node) { return node.is(kPool) && pool_facts(node).p
 Node* plain_producer(Value real) {
   Node* node = real->producer;
   if (node == nullptr || real.type() != Type::kFloat32 || !real->ranked || node->outputs.size() != 1) return nullptr;
-  return node->widen.empty() && (node->is(kElementwise) || node->program.empty()) ? node : nullptr;
+  return node->widen == nullptr && (node->is(kElementwise) || node->program.empty()) ? node : nullptr;
 }
 
 Value repeat(const Node& node, Values inputs, Type type, Dims dims) {
@@ -94,7 +94,7 @@ class Fuser {
       }
       const Node* node = plain_producer(source);
       if (node == nullptr) return {};
-      const Node* clamp = produced_by(source, "clamp");
+      const Node* clamp = produced_by(source, fn::kClamp);
       const bool is_relu = clamp != nullptr && clamp->program[0].alpha == 0 && clamp->program[0].beta == INFINITY;
       const bool pads_with_zero = node->is(kPad) && node->inputs.size() == 2;
       if (!only_moves(*node) && !is_max_pool(*node) && !is_relu && !pads_with_zero) return {};
@@ -150,7 +150,7 @@ class Fuser {
   }
 
   Value elementwise(Value real, const Int8Target& target) {
-    if (const Node* clamp = produced_by(real, "clamp")) {
+    if (const Node* clamp = produced_by(real, fn::kClamp)) {
       const Operation& bounds = clamp->program[0];
       if (std::isnan(bounds.alpha) || std::isnan(bounds.beta)) return {};
       // A table may meet NaN on the way, which a clamp keeps, so it must hold the clamp too.
@@ -163,13 +163,13 @@ class Fuser {
     }
     if (const Value stored = table(real, target)) return stored;
 
-    const Node* sum = produced_by(real, "add");
+    const Node* sum = produced_by(real, fn::kAdd);
     for (size_t side = 0; sum != nullptr && side < 2; ++side) {
       const Node* layer = plain_producer(sum->inputs[side]);
       if (layer != nullptr && layer->is(kConv)) return convolution(*layer, sum->inputs[1 - side], target);
     }
-    const Node* product = produced_by(real, "mul");
-    const Node* node = sum != nullptr ? sum : (product != nullptr ? product : produced_by(real, "sub"));
+    const Node* product = produced_by(real, fn::kMul);
+    const Node* node = sum != nullptr ? sum : (product != nullptr ? product : produced_by(real, fn::kSub));
     const auto a = node != nullptr ? exact_form(node->inputs[0]) : std::nullopt;
     const auto b = a ? exact_form(node->inputs[1]) : std::nullopt;
     if (!b) return {};
@@ -182,8 +182,8 @@ class Fuser {
     while (node != nullptr && (only_moves(*node) || is_max_pool(*node))) node = plain_producer(real = node->inputs[0]);
     if (node == nullptr || node->is(kConcat) || node->is(kPad)) return true;
     if (!node->is(kElementwise) || match_dequantize(real)) return false;
-    return !produced_by(real, "add") && !produced_by(real, "sub") && !produced_by(real, "mul") &&
-           !produced_by(real, "clamp");
+    return !produced_by(real, fn::kAdd) && !produced_by(real, fn::kSub) && !produced_by(real, fn::kMul) &&
+           !produced_by(real, fn::kClamp);
   }
 
   // Any elementwise function of one quantised tensor and single numbers, by running it on all 256 values.
@@ -218,7 +218,7 @@ class Fuser {
       return argument.operator->() == value.operator->() && value->ranked;
     }
     if (std::find(nodes.begin(), nodes.end(), node) != nodes.end()) return true;
-    if (depth > kMaxNodes || std::ssize(nodes) > kMaxNodes || !node->widen.empty()) return false;
+    if (depth > kMaxNodes || std::ssize(nodes) > kMaxNodes || node->widen != nullptr) return false;
     for (const Value input : node->inputs) {
       if (!find_function(input, nodes, argument, depth + 1)) return false;
     }

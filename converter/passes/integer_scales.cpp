@@ -8,19 +8,15 @@
 namespace mote::convert {
 namespace {
 
-constexpr size_t kScaleInput = 4;
-constexpr size_t kBiasInput = 5;
-
-// The product behind `value`, if nothing else reads it and `input` is the next that it lacks.
+// The product behind `value`, if nothing else reads it and it lacks `input`.
 const Node* product_lacking(Value value, size_t input) {
-  if (input == kScaleInput) {
-    const Node* conversion = produced_by(value, "cast");
+  if (input == kMatMulInteger.scales) {
+    const Node* conversion = produced_by(value, fn::kCast);
     if (conversion == nullptr || value->uses != 1) return nullptr;
     value = conversion->inputs[0];
   }
   const Node* product = produced_by(value, kMatMulInteger);
-  const bool fits =
-      product != nullptr && value->uses == 1 && product->inputs.size() == input && product->program.empty();
+  const bool fits = product != nullptr && value->uses == 1 && !product->in(input) && product->program.empty();
   return fits && in_current_block(*product) ? product : nullptr;
 }
 
@@ -28,14 +24,16 @@ const Node* product_lacking(Value value, size_t input) {
 
 void fuse_integer_scales(Graph& graph) {
   graph.rewrite([&](Node& node) -> Values {
-    const std::string_view function = function_of(node);
-    if ((function != "mul" && function != "add") || node.outputs[0].type() != Type::kFloat32) return {};
+    const FunctionId function = function_of(node);
+    if ((function != fn::kMul && function != fn::kAdd) || node.outputs[0].type() != Type::kFloat32) return {};
     for (const size_t side : {0, 1}) {
       const Value sums = node.inputs[side];
       const Value operand = node.inputs[1 - side];
-      const Node* product = product_lacking(sums, function == "mul" ? kScaleInput : kBiasInput);
+      const auto input = function == fn::kMul ? kMatMulInteger.scales : kMatMulInteger.biases;
+      const Node* product = product_lacking(sums, input);
       if (product == nullptr || !is_known(sums.dim(-1)) || !is_per_channel(operand, sums)) continue;
       Node fused = *product;
+      fused.inputs.resize(input);
       const bool has_every_column = dim_product(operand.dims()) == sums.dim(-1);
       fused.inputs.push_back(has_every_column ? operand : expand(operand, constant(Ints{sums.dim(-1)})));
       graph.origin = product->origin;

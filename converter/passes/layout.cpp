@@ -97,11 +97,12 @@ Values sink_through_reduce(Node& node, const Transposed& moved) {
 }
 
 Values sink_through_slice(Node& node, const Transposed& moved) {
-  const Value axes = node.inputs[3];
+  const Value axes = node.in(kSlice.axes);
   if (!axes || !axes.is_constant()) return {};
   Ints source_axes = axes.array().to_ints();
   for (int64_t& axis : source_axes) axis = moved.source_axis(moved.source.axis(axis));
-  const Values inputs = {moved.source, node.inputs[1], node.inputs[2], constant(source_axes), node.inputs[4]};
+  const Values inputs = {moved.source, node.in(kSlice.starts), node.in(kSlice.ends), constant(source_axes),
+                         node.in(kSlice.steps)};
   return {transpose(emit_like(node, inputs, permuted(node.outputs[0].dims(), inverse(moved.permutation))),
                     moved.permutation)};
 }

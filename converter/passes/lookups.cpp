@@ -24,12 +24,12 @@ bool counts_from_zero(Value value, Dim length) {
 
 // The integers [..., 1] of which `x` is the one-hot form.
 Value one_hot_indices(Value x) {
-  while (const Node* conversion = produced_by(x, "cast")) {
+  while (const Node* conversion = produced_by(x, fn::kCast)) {
     // Not every type holds both 0 and 1.
     if (x.type() != Type::kFloat32 && x.type() != Type::kInt32) return {};
     x = conversion->inputs[0];
   }
-  const Node* comparison = produced_by(x, "equal");
+  const Node* comparison = produced_by(x, fn::kEqual);
   if (comparison == nullptr) return {};
   for (const size_t side : {0, 1}) {
     const Value indices = comparison->inputs[side];

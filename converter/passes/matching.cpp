@@ -7,8 +7,8 @@
 
 namespace mote::convert {
 
-std::string_view function_of(const Node& node) {
-  return node.is(kElementwise) && node.program.size() == 1 ? std::string_view(node.program[0].function) : "";
+FunctionId function_of(const Node& node) {
+  return node.is(kElementwise) && node.program.size() == 1 ? node.program[0].function() : nullptr;
 }
 
 std::optional<float> float_scalar(Value value) {
@@ -17,7 +17,7 @@ std::optional<float> float_scalar(Value value) {
   return value.array().view<float>()[0];
 }
 
-std::optional<WithScalar> match_with_scalar(Value value, std::string_view function) {
+std::optional<WithScalar> match_with_scalar(Value value, FunctionId function) {
   const Node* node = produced_by(value, function);
   if (node == nullptr || node->inputs.size() != 2) return std::nullopt;
   for (const size_t side : {1, 0}) {

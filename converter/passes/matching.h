@@ -2,11 +2,12 @@
 #pragma once
 
 #include "converter/graph/node.h"
+#include "format/contracts/functions.h"
 
 namespace mote::convert {
 
-// The function of an elementwise node that has just one; otherwise empty.
-std::string_view function_of(const Node& node);
+// The function of an elementwise node that has just one; otherwise null.
+FunctionId function_of(const Node& node);
 
 // The value of a float32 constant of one element.
 std::optional<float> float_scalar(Value value);
@@ -19,7 +20,7 @@ struct WithScalar {
 };
 
 // Set when `value` is this binary function of a tensor and a float32 scalar, and has the tensor's shape.
-std::optional<WithScalar> match_with_scalar(Value value, std::string_view function);
+std::optional<WithScalar> match_with_scalar(Value value, FunctionId function);
 
 bool same_dims(Value a, Value b);
 

@@ -90,9 +90,9 @@ Value small_conv(const Node& node) {
   };
   PackedWeights packed = {
       .data = folded(pack_panels(weight_matrices(stored_levels(*levels, {depth, columns}, 0), groups))),
-      .extra_inputs = {in_fewest_bits(for_each_column(weights->scales))},
-      .helper = text_of("panels_i", levels->bits)};
-  if (levels->needs_zero_points()) packed.extra_inputs.push_back(for_each_column(levels->zero_points));
+      .helper = levels->bits == 4 ? &slot::panels_i4 : &slot::panels_i8,
+      .scales = in_fewest_bits(for_each_column(weights->scales))};
+  if (levels->needs_zero_points()) packed.zero_points = for_each_column(levels->zero_points);
   return packed_conv(node, packed);
 }
 
@@ -124,7 +124,8 @@ Value small_table(const Quantized& table, Value indices) {
 
 Value small_gather(const Node& node) {
   const Value table = node.inputs[0];
-  if (const Node* widening = produced_by(table, "cast"); widening != nullptr && is_half(widening->inputs[0].type())) {
+  if (const Node* widening = produced_by(table, fn::kCast);
+      widening != nullptr && is_half(widening->inputs[0].type())) {
     return cast(gather(widening->inputs[0], node.inputs[1], axis_of(node)), table.type());
   }
   const auto quantized = axis_of(node) == 0 ? match_dequantize(table) : std::nullopt;

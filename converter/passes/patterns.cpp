@@ -31,16 +31,17 @@ std::optional<Cubic> as_cubic(Value value, Value x, int depth = 0) {
   if (const std::optional<float> number = float_scalar(value)) {
     return *number > 0 && is_ordinary(*number) ? std::optional(Cubic{*number, 0, 0, 0}) : std::nullopt;
   }
-  const std::string_view function = value->producer != nullptr ? function_of(*value->producer) : "";
-  if (depth == kDeepestMatch || (function != "add" && function != "mul" && function != "div")) return std::nullopt;
+  const FunctionId function = value->producer != nullptr ? function_of(*value->producer) : nullptr;
+  if (depth == kDeepestMatch || (function != fn::kAdd && function != fn::kMul && function != fn::kDiv))
+    return std::nullopt;
   const std::optional<Cubic> a = as_cubic(value->producer->inputs[0], x, depth + 1);
   std::optional<Cubic> b = a ? as_cubic(value->producer->inputs[1], x, depth + 1) : std::nullopt;
-  if (!a || !b || (function == "div" && !float_scalar(value->producer->inputs[1]))) return std::nullopt;
-  if (function == "div") (*b)[0] = 1 / (*b)[0];
+  if (!a || !b || (function == fn::kDiv && !float_scalar(value->producer->inputs[1]))) return std::nullopt;
+  if (function == fn::kDiv) (*b)[0] = 1 / (*b)[0];
   Cubic result = {};
   for (size_t i = 0; i < result.size(); ++i) {
-    if (function == "add") result[i] = (*a)[i] + (*b)[i];
-    for (size_t j = 0; j < result.size() && function != "add"; ++j) {
+    if (function == fn::kAdd) result[i] = (*a)[i] + (*b)[i];
+    for (size_t j = 0; j < result.size() && function != fn::kAdd; ++j) {
       if ((*a)[i] * (*b)[j] == 0) continue;
       if (i + j >= result.size()) return std::nullopt;
       result[i + j] += (*a)[i] * (*b)[j];
@@ -61,10 +62,10 @@ struct Product {
 void collect_factors(Value value, Product& product, int depth) {
   const bool may_open = depth == 0 || (value->uses == 1 && depth < kDeepestMatch);
   const std::optional<float> number = float_scalar(value);
-  const std::optional<WithScalar> quotient = match_with_scalar(value, "div");
+  const std::optional<WithScalar> quotient = match_with_scalar(value, fn::kDiv);
   if (number && is_ordinary(*number)) {
     product.coefficient *= *number;
-  } else if (may_open && produced_by(value, "mul") != nullptr) {
+  } else if (may_open && produced_by(value, fn::kMul) != nullptr) {
     for (const Value factor : value->producer->inputs) collect_factors(factor, product, depth + 1);
   } else if (may_open && quotient && !quotient->number_is_first && is_ordinary(quotient->number)) {
     product.coefficient /= quotient->number;
@@ -78,16 +79,16 @@ Value scaled(Value x, double factor) { return std::abs(factor - 1) < 2e-7 ? x : 
 
 // x * (1 + erf(...)) and x * (1 + tanh(...)) are twice a GELU.
 Value match_gelu(Value x, Value gate, double coefficient) {
-  const std::optional<WithScalar> sum = match_with_scalar(gate, "add");
+  const std::optional<WithScalar> sum = match_with_scalar(gate, fn::kAdd);
   const Node* curve = sum && sum->number == 1 ? sum->tensor->producer : nullptr;
   if (curve == nullptr || curve->inputs.size() != 1) return {};
   const std::optional<Cubic> argument = as_cubic(curve->inputs[0], x);
   if (!argument || (*argument)[0] != 0 || (*argument)[2] != 0) return {};
-  if (function_of(*curve) == "erf" && is_linear(argument) && is_near((*argument)[1], 1 / std::numbers::sqrt2)) {
+  if (function_of(*curve) == fn::kErf && is_linear(argument) && is_near((*argument)[1], 1 / std::numbers::sqrt2)) {
     return scaled(gelu(x), 2 * coefficient);
   }
   const double slope = std::sqrt(2 / std::numbers::pi);
-  if (function_of(*curve) == "tanh" && is_near((*argument)[1], slope) && is_near((*argument)[3], slope * 0.044715)) {
+  if (function_of(*curve) == fn::kTanh && is_near((*argument)[1], slope) && is_near((*argument)[3], slope * 0.044715)) {
     return scaled(gelu_tanh(x), 2 * coefficient);
   }
   return {};
@@ -95,19 +96,19 @@ Value match_gelu(Value x, Value gate, double coefficient) {
 
 // coefficient * x * gate, where the gate is a function of x.
 Value match_gated(Value x, Value gate, double coefficient) {
-  const std::string_view function = gate->producer != nullptr ? function_of(*gate->producer) : "";
-  if (function == "add") return match_gelu(x, gate, coefficient);
-  if (function != "sigmoid" && function != "hard_sigmoid" && function != "clamp") return {};
+  const FunctionId function = gate->producer != nullptr ? function_of(*gate->producer) : nullptr;
+  if (function == fn::kAdd) return match_gelu(x, gate, coefficient);
+  if (function != fn::kSigmoid && function != fn::kHardSigmoid && function != fn::kClamp) return {};
   const Operation& operation = gate->producer->program[0];
   const std::optional<Cubic> line = as_cubic(gate->producer->inputs[0], x);
   if (!line || !is_linear(line)) return {};
   const auto [offset, slope, square, cube] = *line;
-  if (function == "sigmoid" && offset == 0) return scaled(swish(x, slope), coefficient);
-  if (function == "hard_sigmoid" && gate->producer->inputs[0] == x) {
+  if (function == fn::kSigmoid && offset == 0) return scaled(swish(x, slope), coefficient);
+  if (function == fn::kHardSigmoid && gate->producer->inputs[0] == x) {
     return scaled(hard_swish(x, operation.alpha, operation.beta), coefficient);
   }
   const double top = operation.beta;
-  if (function == "clamp" && operation.alpha == 0 && top > 0 && is_ordinary(top)) {
+  if (function == fn::kClamp && operation.alpha == 0 && top > 0 && is_ordinary(top)) {
     return scaled(hard_swish(x, slope / top, offset / top), coefficient * top);
   }
   return {};
@@ -125,8 +126,8 @@ Value match_activation(Value result) {
     return gated ? gated : match_gated(last, first, product.coefficient);
   }
   // The rest of a recognised activation's constants. Other products keep their rounding, on which a Floor may depend.
-  const std::string_view function = first->producer != nullptr ? function_of(*first->producer) : "";
-  const bool is_activation = function == "gelu" || function == "gelu_tanh" || function == "hard_swish";
+  const FunctionId function = first->producer != nullptr ? function_of(*first->producer) : nullptr;
+  const bool is_activation = function == fn::kGelu || function == fn::kGeluTanh || function == fn::kHardSwish;
   const Values& operands = result->producer->inputs;
   return is_activation && operands[0] != first && operands[1] != first ? scaled(first, product.coefficient) : Value();
 }
@@ -141,20 +142,20 @@ Value averaged(Value mean) {
 
 // x / deviation, where the deviation is sqrt(mean(x * x) + epsilon) and x may be y - mean(y).
 Value match_normalization(Value x, Value deviation) {
-  const Node* root = produced_by(deviation, "sqrt");
-  const std::optional<WithScalar> sum = root != nullptr ? match_with_scalar(root->inputs[0], "add") : std::nullopt;
+  const Node* root = produced_by(deviation, fn::kSqrt);
+  const std::optional<WithScalar> sum = root != nullptr ? match_with_scalar(root->inputs[0], fn::kAdd) : std::nullopt;
   const Value squares = sum ? averaged(sum->tensor) : Value();
-  const Node* square = squares ? produced_by(squares, "mul") : nullptr;
+  const Node* square = squares ? produced_by(squares, fn::kMul) : nullptr;
   if (!sum || square == nullptr || square->inputs != Values{x, x} || !is_ordinary(sum->number * 1e6)) return {};
-  const Node* difference = produced_by(x, "sub");
+  const Node* difference = produced_by(x, fn::kSub);
   const bool is_centred = difference != nullptr && averaged(difference->inputs[1]) == difference->inputs[0];
   return normalize(is_centred ? difference->inputs[0] : x, sum->number, is_centred);
 }
 
 Value match_division(const Node& node) {
-  if (function_of(node) == "div") return match_normalization(node.inputs[0], node.inputs[1]);
+  if (function_of(node) == fn::kDiv) return match_normalization(node.inputs[0], node.inputs[1]);
   for (const size_t side : {0, 1}) {
-    const std::optional<WithScalar> reciprocal = match_with_scalar(node.inputs[side], "div");
+    const std::optional<WithScalar> reciprocal = match_with_scalar(node.inputs[side], fn::kDiv);
     if (!reciprocal || !reciprocal->number_is_first || reciprocal->number != 1) continue;
     if (const Value normalized = match_normalization(node.inputs[1 - side], reciprocal->tensor)) return normalized;
   }
@@ -182,12 +183,12 @@ Values drop_expands(Node& node) {
 void recognise_patterns(Graph& graph) {
   graph.rewrite([](Node& node) -> Values { return node.is(kElementwise) ? drop_expands(node) : Values{}; });
   graph.rewrite([](Node& node) -> Values {
-    const std::string_view function = function_of(node);
-    if (function != "mul" && function != "div") return {};
+    const FunctionId function = function_of(node);
+    if (function != fn::kMul && function != fn::kDiv) return {};
     const Value result = node.outputs[0];
     if (result.type() != Type::kFloat32 || !result->ranked) return {};
     const std::optional<WithScalar> by = match_with_scalar(result, function);
-    if (by && by->number == 1 && (function == "mul" || !by->number_is_first)) return {by->tensor};
+    if (by && by->number == 1 && (function == fn::kMul || !by->number_is_first)) return {by->tensor};
     Value simpler = match_division(node);
     if (!simpler) simpler = match_activation(result);
     return simpler && simpler != result && same_dims(simpler, result) ? Values{simpler} : Values{};

@@ -39,7 +39,7 @@ bool selects_elements(const Node& node) {
 bool has_integer_kernel(const Node& node) {
   if (node.is(kElementwise)) {
     const Value result = node.outputs[0];
-    return (produced_by(result, "add") || produced_by(result, "sub") || produced_by(result, "mul")) &&
+    return (produced_by(result, fn::kAdd) || produced_by(result, fn::kSub) || produced_by(result, fn::kMul)) &&
            is_activation(node.inputs[0]) && is_activation(node.inputs[1]);
   }
   if (node.is(kReduce)) return reduce_facts(node) && reduce_facts(node)->reduction == Reduction::kMean;
@@ -64,7 +64,7 @@ struct Layout {
     }
     std::map<const ValueData*, Value> clamped;
     for (const Node* node : graph.main.nodes) {
-      const bool is_clamp = node->is(kElementwise) && produced_by(node->outputs[0], "clamp") != nullptr;
+      const bool is_clamp = node->is(kElementwise) && produced_by(node->outputs[0], fn::kClamp) != nullptr;
       if (is_clamp && node->inputs[0]->uses == 1) clamped[key(node->inputs[0])] = node->outputs[0];
     }
 
@@ -330,7 +330,7 @@ void list_float_nodes(Graph& graph, std::vector<Report::Kept>& kept) {
   graph.for_each_node([&](Node& node) {
     if (node.outputs.empty() || node.outputs[0].is_static()) return;
     for (const Operation& operation : node.program) {
-      if (is_float(operation.type) && operation.function != "dequantize") list(operation.origin);
+      if (is_float(operation.type) && operation.function() != fn::kDequantize) list(operation.origin);
     }
     const bool reads_floats = !node.inputs.empty() && node.inputs[0] && is_float(node.inputs[0].type());
     if (reads_floats && !node.is(kElementwise) && !node.is(kView) && !node.is(kTranspose) && !node.is(kShape))

@@ -6,6 +6,7 @@
 
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/packing.h"
 #include "converter/builders/quantization.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/rounding.h"
@@ -150,7 +151,7 @@ class Shrinker {
     std::vector<ResultType> results;
     for (const Value output : std::exchange(node.outputs, {})) results.push_back({output.type(), output.dims()});
     node.inputs[layer.weights_input()] = halves;
-    node.helpers = {text_of("panels_", suffix_of(halves.type()))};
+    node.helpers = {half_panels(halves.type())};
     return emit(std::move(node), results);
   }
 

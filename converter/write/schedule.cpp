@@ -15,8 +15,6 @@ using ValueSet = std::unordered_set<const ValueData*>;
 
 bool contains(const ValueSet& set, Value value) { return value && set.contains(value.operator->()); }
 
-bool reads_elements(const Node& node, size_t input) { return (node.primitive->shape_inputs >> input & 1) != 0; }
-
 class Flattener {
  public:
   explicit Flattener(Graph& graph) : graph_(graph) {}
@@ -28,7 +26,7 @@ class Flattener {
         add_branch(*node);
       } else if (node->is(kLoop)) {
         add_loop(*node);
-      } else if (node->kernel.empty()) {
+      } else if (node->kernel == nullptr) {
         unsupported(describe(graph_.origins[origin_]), ": no kernel was chosen for its ", node->primitive->name);
       } else {
         steps.push_back({.node = node, .inputs = node->inputs, .outputs = node->outputs, .origin = origin_});
@@ -115,12 +113,12 @@ class Flattener {
 ValueSet wanted_early(const std::vector<ScheduledStep>& steps) {
   ValueSet wanted;
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (step->node == nullptr || step->node->is(kShape)) continue;
+    if (step->node == nullptr || step->node->primitive->reads_only_shapes) continue;
     const bool is_wanted =
         step->node->primitive->runs_at_load ||
         std::any_of(step->outputs.begin(), step->outputs.end(), [&](Value output) { return contains(wanted, output); });
     for (size_t index = 0; index < step->inputs.size(); ++index) {
-      if (step->inputs[index] && (is_wanted || reads_elements(*step->node, index)))
+      if (step->inputs[index] && (is_wanted || step->node->primitive->shape_depends_on(index)))
         wanted.insert(step->inputs[index].operator->());
     }
   }
@@ -146,10 +144,10 @@ void mark_early_steps_and_blocks(std::vector<ScheduledStep>& steps) {
           return !input || input.is_constant() || contains(early, input);
         });
     const Value result = step.outputs[0];
-    step.is_early = node.is(kShape) ||
+    step.is_early = node.primitive->reads_only_shapes ||
                     (could_be_early && (result.is_static() || result->dims.size() <= 2 || contains(wanted, result)));
     for (size_t index = 0; index < step.inputs.size(); ++index) {
-      if (!step.inputs[index] || !reads_elements(node, index)) continue;
+      if (!step.inputs[index] || !node.primitive->shape_depends_on(index)) continue;
       const auto found = block_of.find(step.inputs[index].operator->());
       step.starts_block |= found != block_of.end() && found->second == block;
     }

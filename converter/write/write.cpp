@@ -122,12 +122,9 @@ class Writer {
     return numbers.empty() ? 0 : shared_ints(numbers);
   }
 
-  uint16_t slot_number(const std::string& name) {
-    const auto [entry, is_new] = slot_numbers_.try_emplace(name, static_cast<uint16_t>(slots_.size()));
-    if (is_new && find_slot(name.c_str()) == nullptr) {
-      unsupported(describe(graph_.origins[origin_]), ": the runtime has no kernel ", name);
-    }
-    if (is_new) slots_.push_back(name);
+  uint16_t slot_number(const SlotInfo* slot) {
+    const auto [entry, is_new] = slot_numbers_.try_emplace(slot, static_cast<uint16_t>(slots_.size()));
+    if (is_new) slots_.emplace_back(slot->name);
     return entry->second;
   }
 
@@ -159,7 +156,7 @@ class Writer {
 
   Offset<Vector<const fb::Instruction*>> write_program(const Node& node) {
     std::vector<fb::Instruction> program;
-    for (const Instruction& at : assemble(node, [&](const std::string& name) { return slot_number(name); })) {
+    for (const Instruction& at : assemble(node, [&](const SlotInfo* slot) { return slot_number(slot); })) {
       program.emplace_back(at.slot, at.out, at.a, at.b, at.c, at.alpha, at.beta, origin_number(at.origin));
     }
     return program.empty() ? 0 : builder_.CreateVectorOfStructs(program);
@@ -168,12 +165,11 @@ class Writer {
   Offset<fb::Step> write_step(const ScheduledStep& step) {
     static const Node kNoNode;
     const Node& node = step.node != nullptr ? *step.node : kNoNode;
-    origin_ = step.origin;
     const uint16_t kernel = step.node != nullptr ? slot_number(node.kernel) : 0;
-    const auto widen = static_cast<int16_t>(node.widen.empty() ? -1 : slot_number(node.widen));
+    const auto widen = static_cast<int16_t>(node.widen == nullptr ? -1 : slot_number(node.widen));
     std::vector<uint16_t> helper_numbers;
     helper_numbers.reserve(node.helpers.size());
-    for (const std::string& helper : node.helpers) helper_numbers.push_back(slot_number(helper));
+    for (const SlotInfo* helper : node.helpers) helper_numbers.push_back(slot_number(helper));
     const auto inputs = tensor_numbers(step.inputs);
     const auto outputs = tensor_numbers(step.outputs);
     const auto params = node.params.empty() ? 0 : shared_bytes(node.params, kParamsAlignment);
@@ -224,11 +220,9 @@ class Writer {
   std::unordered_map<std::string_view, Offset<Vector<uint8_t>>> written_bytes_;
   std::map<Ints, Offset<Vector<int32_t>>> written_ints_;
   std::vector<std::string> slots_;
-  std::map<std::string, uint16_t> slot_numbers_;
+  std::map<const SlotInfo*, uint16_t> slot_numbers_;
   std::vector<Offset<fb::Origin>> origins_;
   std::map<std::pair<OriginId, std::string>, uint32_t> origin_numbers_;
-  // Of the step being written, for messages.
-  OriginId origin_ = 0;
 };
 
 }  // namespace

@@ -226,7 +226,7 @@ class Loader {
         if (number != -1 || at >= step.input_count) return false;
         continue;
       }
-      if (step.is_early && !input->is_early && step.kernel->interface != kReadsOnlyShapes) return false;
+      if (step.is_early && !input->is_early && !step.kernel->reads_only_shapes) return false;
       input->last_reader = index_;
       if (input->storage != Storage::kFrame) continue;
       // Nothing earlier in the file writes it.

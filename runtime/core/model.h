@@ -11,9 +11,6 @@ namespace mote {
 inline constexpr int kMaxOutputs = 8;
 inline constexpr uint32_t kNoStep = ~uint32_t{0};
 
-// Slot::interface of a kernel that looks at its inputs' shapes but never at their elements.
-inline constexpr uint8_t kReadsOnlyShapes = 1;
-
 enum class Storage : uint8_t { kConstant, kFrame, kHeap };
 
 // A tensor's memory always suits its shape, except that a frame tensor's does so only while its block is running.

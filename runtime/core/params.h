@@ -22,4 +22,14 @@ const Table& params_of(const Step& step) {
   return *flatbuffers::GetRoot<Table>(step.params);
 }
 
+// The same, for the table that a contract names.
+template <class Declared>
+const auto* checked_params(const Step& step, const Declared&) {
+  return checked_params<typename Declared::Params>(step);
+}
+template <class Declared>
+const auto& params_of(const Step& step, const Declared&) {
+  return params_of<typename Declared::Params>(step);
+}
+
 }  // namespace mote

@@ -2,6 +2,7 @@
 // use, and runtime/kernels/slots.def lists those that are built, so a build for one model links nothing else.
 #pragma once
 
+#include "format/contract.h"
 #include "runtime/core/type.h"
 
 namespace mote {
@@ -34,6 +35,9 @@ struct Slot {
     HelperFunction help;
   };
   Role role;
+  // These two are from the contract.
+  Overwrites overwrites;
+  bool reads_only_shapes;
   // A helper's interface, which the kernel checks: any number that is unique to the type of its `arguments`.
   uint8_t interface;
   // An element function's result and operands; kUndefined for operands that it does not have.
@@ -52,33 +56,28 @@ const Slot* find_slot(const char* name);
 #define MOTE_UNLESS_FIXED(value) (value)
 #endif
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `id` is a declarator
-// These three define mote::slot_ID. Use them in namespace mote, outside any unnamed namespace.
-#define MOTE_KERNEL(id, prepare_function, run_function)                                              \
+// Only tools read a SlotInfo, and none runs on a board.
+#if __STDC_HOSTED__
+#define MOTE_SLOT_INFO(id) constinit decltype(slot::id) slot::id = {{#id, &slot::id.kContract, &slot_##id, __FILE__}}
+#else
+#define MOTE_SLOT_INFO(id) static_assert(true)
+#endif
+
+#define MOTE_DEFINE_SLOT(id, slot_role, prepare_function, function, ...)                             \
   extern const Slot slot_##id;                                                                       \
   constinit const Slot slot_##id = {.name = MOTE_UNLESS_FIXED(+#id),                                 \
                                     .prepare = MOTE_UNLESS_FIXED(PrepareFunction{prepare_function}), \
-                                    .run = (run_function),                                           \
-                                    .role = Role::kKernel,                                           \
-                                    .interface = 0,                                                  \
-                                    .types = {}}
+                                    function,                                                        \
+                                    .role = Role::slot_role,                                         \
+                                    .overwrites = slot::id.kContract.overwrites,                     \
+                                    .reads_only_shapes = slot::id.kContract.reads_only_shapes,       \
+                                    __VA_ARGS__};                                                    \
+  MOTE_SLOT_INFO(id)
 
+// These three define a slot that format/contracts/ declares. Use them in namespace mote, outside any unnamed namespace.
+#define MOTE_KERNEL(id, prepare, function) MOTE_DEFINE_SLOT(id, kKernel, (prepare), .run = (function))
 // After the function come the result's type and the operands'.
-#define MOTE_ELEMENT_FUNCTION(id, function, ...)                     \
-  extern const Slot slot_##id;                                       \
-  constinit const Slot slot_##id = {.name = MOTE_UNLESS_FIXED(+#id), \
-                                    .prepare = nullptr,              \
-                                    .apply = (function),             \
-                                    .role = Role::kElement,          \
-                                    .interface = 0,                  \
-                                    .types = {__VA_ARGS__}}
-
-#define MOTE_HELPER(id, interface_number, prepare_function, function)                                \
-  extern const Slot slot_##id;                                                                       \
-  constinit const Slot slot_##id = {.name = MOTE_UNLESS_FIXED(+#id),                                 \
-                                    .prepare = MOTE_UNLESS_FIXED(PrepareFunction{prepare_function}), \
-                                    .help = (function),                                              \
-                                    .role = Role::kHelper,                                           \
-                                    .interface = (interface_number),                                 \
-                                    .types = {}}
-// NOLINTEND(bugprone-macro-parentheses)
+#define MOTE_ELEMENT_FUNCTION(id, function, ...) \
+  MOTE_DEFINE_SLOT(id, kElement, nullptr, .apply = (function), .types = {__VA_ARGS__})
+#define MOTE_HELPER(id, number, prepare, function) \
+  MOTE_DEFINE_SLOT(id, kHelper, (prepare), .help = (function), .interface = (number))

@@ -62,6 +62,7 @@ bool prepare_step(const Slot& kernel, Step& step) {
   step.read_inputs = 0;
   step.shaped_outputs = 0;
   if (!kernel.prepare(step)) return false;
+  if (kernel.overwrites != Overwrites::kAny) step.needs.in_place &= kernel.overwrites != Overwrites::kNothing ? 1 : 0;
   return step.shaped_outputs + 1 == 1U << step.output_count || step.malformed();
 }
 

@@ -23,7 +23,7 @@ struct Needs {
   uint32_t tiles = 1;
   // For each thread, aligned to 16 bytes. Grow it with Step::reserve.
   uint32_t scratch_bytes = 0;
-  // Bit i: output 0 may overwrite input i, when that is as large and is not needed afterwards.
+  // Bit i: output 0 may overwrite input i, as the contract's `overwrites` says, if nothing needs that afterwards.
   uint32_t in_place = 0;
   // Output 0 has the bytes of input 0. `run` is called, to copy them, only where the two cannot share memory.
   bool is_view = false;
@@ -71,8 +71,8 @@ class Step {
   bool expect_count(int index, Type type, size_t count) const;
   // Input 0 has this type, or `widen` turns it into this type.
   bool expect_widened(Type type);
-  // Makes an input's data readable now, because an output's shape depends on it. The converter's Primitive must list
-  // the input in `shape_inputs`.
+  // Makes an input's data readable now, because an output's shape depends on it. The contract must list the input in
+  // `shape_inputs`.
   bool read(int index);
   // Checks the shape's size, and that the file declares the output with this type.
   bool set_output(int index, Type type, const Shape& shape);

@@ -1,5 +1,6 @@
 #include "runtime/kernels/elementwise/chain.h"
 
+#include "format/contracts/functions.h"
 #include "runtime/kernels/movement/strided.h"
 
 namespace mote {

@@ -1,6 +1,7 @@
 // Turns a function of one element, or of four, into an ElementFunction. Its signature gives the operands' types.
 #pragma once
 
+#include "format/contracts/functions.h"
 #include "runtime/core/slot.h"
 #include "runtime/simd/half.h"
 

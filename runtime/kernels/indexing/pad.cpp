@@ -1,5 +1,6 @@
 // Inputs: x; int64 amounts [2 * rank], before each axis and then after each; and, optionally, one element to fill with.
 // Negative amounts crop first, so reflection and wrapping see only what is left.
+#include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/movement/strided.h"

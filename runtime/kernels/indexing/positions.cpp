@@ -1,4 +1,5 @@
 // Kernels that turn coordinates and masks into the int64 positions that gather and scatter take.
+#include "format/contracts/indexing.h"
 #include "runtime/core/step.h"
 
 namespace mote {

@@ -1,5 +1,6 @@
 // Weighted sums of entries along one axis: out[.., j, ..] = sum over t of weights[j, t] * x[.., indices[j, t], ..].
 // Inputs: x, int32 indices [J, T] and weights [J, T]. An index outside the axis stands for no term at all.
+#include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/elementwise/chain.h"

@@ -1,5 +1,6 @@
 // Inputs: x [rows, width], int64 row numbers [M] and updates [M, width]. The output is x with each update, in order,
 // written over its row (`scatter`, for any type) or folded into it.
+#include "format/contracts/indexing.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/reduction/scalar_fold.h"
 

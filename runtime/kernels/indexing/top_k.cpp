@@ -1,5 +1,6 @@
 // Inputs: x and an int64 k. Output: the int64 indices of the first k elements of each row of the last axis, in sorted
 // order, with equal elements in the order of their indices.
+#include "format/contracts/indexing.h"
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/indexing/ranking.h"

@@ -1,4 +1,5 @@
 // The sum and the product of two quantised tensors, which broadcast.
+#include "format/contracts/int8.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/int8/window.h"
 #include "runtime/product/int8/microkernels.h"

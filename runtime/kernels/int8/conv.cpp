@@ -1,4 +1,5 @@
 // Convolution and matrix product: four pixels' patches are gathered, multiplied with the weights and requantised.
+#include "format/contracts/int8.h"
 #include "runtime/kernels/int8/layer.h"
 
 namespace mote {

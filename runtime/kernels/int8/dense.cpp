@@ -1,4 +1,5 @@
 // A fully connected layer for one row at a time, where conv_i8 would leave three of its four pixels idle.
+#include "format/contracts/int8.h"
 #include "runtime/kernels/int8/layer.h"
 
 namespace mote {

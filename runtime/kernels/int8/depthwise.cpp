@@ -1,4 +1,5 @@
 // A convolution in which each channel has a filter of its own.
+#include "format/contracts/int8.h"
 #include "runtime/kernels/int8/layer.h"
 
 namespace mote {

@@ -1,4 +1,5 @@
 // Any function of one byte, as a table: activations, changes of scale, and changes between int8 and uint8.
+#include "format/contracts/int8.h"
 #include "runtime/core/step.h"
 
 namespace mote {

@@ -1,4 +1,5 @@
 // The largest element, or the mean, of each window or of a whole image.
+#include "format/contracts/int8.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/int8/window.h"
 #include "runtime/product/int8/microkernels.h"

@@ -1,4 +1,5 @@
 // Softmax along the last axis, with exponentials from a table.
+#include "format/contracts/int8.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/int8/window.h"
 

@@ -1,5 +1,6 @@
 // Finds rows [N, width] in a table [M, any width] of the same type, whose rows are sorted by their bytes. The narrower
 // of two rows counts as padded with zeros. Output: int32 [N] places in the table, M for a row that is not there.
+#include "format/contracts/text.h"
 #include "runtime/core/step.h"
 
 namespace mote {

@@ -1,14 +1,12 @@
-// Decision tree ensembles. Inputs: rows [N, features]; Tree [trees, 3]; Fork [forks, 3], at least one; the forks'
-// thresholds; the leaves' values. Output: [N, targets], infinite where no leaf gave a minimum or maximum a value.
+// Decision tree ensembles.
 #include "runtime/kernels/learning/trees.h"
 
+#include "format/contracts/text.h"
 #include "format/learning_generated.h"
 #include "runtime/core/params.h"
 
 namespace mote {
 namespace {
-
-enum Input : uint8_t { kRows, kTrees, kForks, kThresholds, kLeaves };
 
 constexpr int32_t kRowsPerTile = 32;
 // A walk is a chain of dependent loads, so several are taken in step.
@@ -16,28 +14,28 @@ constexpr int kLanes = 4;
 
 bool prepare(Step& step, Type type) {
   const auto* params = checked_params<fb::Trees>(step);
-  if (params == nullptr || !step.expect(kRows, type, 2) || !step.expect(kTrees, Type::kInt32, 2) ||
-      !step.expect(kForks, Type::kInt32, 2) || !step.expect(kThresholds, type, 1) || !step.expect(kLeaves, type, 1) ||
-      !step.read(kTrees) || !step.read(kForks)) {
+  if (params == nullptr || !step.expect(kTrees.features, type, 2) || !step.expect(kTrees.trees, Type::kInt32, 2) ||
+      !step.expect(kTrees.forks, Type::kInt32, 2) || !step.expect(kTrees.thresholds, type, 1) ||
+      !step.expect(kTrees.leaves, type, 1) || !step.read(kTrees.trees) || !step.read(kTrees.forks)) {
     return false;
   }
-  const Tensor& rows = step.in(kRows);
-  const int32_t fork_count = step.in(kForks).dims[0];
-  if (step.in(kTrees).dims[1] != 3 || step.in(kForks).dims[1] != 3 || fork_count == 0 ||
-      step.in(kThresholds).dims[0] != fork_count) {
+  const Tensor& rows = step.in(kTrees.features);
+  const int32_t fork_count = step.in(kTrees.forks).dims[0];
+  if (step.in(kTrees.trees).dims[1] != 3 || step.in(kTrees.forks).dims[1] != 3 || fork_count == 0 ||
+      step.in(kTrees.thresholds).dims[0] != fork_count) {
     return step.malformed();
   }
   for (int32_t index = 0; index < fork_count; ++index) {
-    const Fork& fork = step.in(kForks).as<Fork>()[index];
+    const Fork& fork = step.in(kTrees.forks).as<Fork>()[index];
     if (fork.feature < 0 || fork.next[0] >= index || fork.next[1] >= index) return step.malformed();
     if (fork.feature / 2 >= rows.dims[1]) {
       return step.fail("the trees read feature % but the input has % features", fork.feature / 2, rows.dims[1]);
     }
   }
-  for (int32_t index = 0; index < step.in(kTrees).dims[0]; ++index) {
-    const Tree& tree = step.in(kTrees).as<Tree>()[index];
-    if (tree.root >= fork_count || tree.first_target < 0 || tree.width < 0 || tree.width > step.in(kLeaves).dims[0] ||
-        int64_t{tree.first_target} + tree.width > params->targets()) {
+  for (int32_t index = 0; index < step.in(kTrees.trees).dims[0]; ++index) {
+    const Tree& tree = step.in(kTrees.trees).as<Tree>()[index];
+    if (tree.root >= fork_count || tree.first_target < 0 || tree.width < 0 ||
+        tree.width > step.in(kTrees.leaves).dims[0] || int64_t{tree.first_target} + tree.width > params->targets()) {
       return step.malformed();
     }
   }
@@ -78,12 +76,12 @@ void add_leaf(fb::TreeAggregate aggregate, const T* leaf, int32_t width, T* scor
 template <class T>
 bool run(const Step& step, uint32_t begin, uint32_t end) {
   const fb::TreeAggregate aggregate = params_of<fb::Trees>(step).aggregate();
-  const Tensor& rows = step.in(kRows);
-  const Tree* trees = step.in(kTrees).as<Tree>();
-  const int32_t tree_count = step.in(kTrees).dims[0];
-  const Fork* forks = step.in(kForks).as<Fork>();
-  const T* thresholds = step.in(kThresholds).as<T>();
-  const Tensor& leaves = step.in(kLeaves);
+  const Tensor& rows = step.in(kTrees.features);
+  const Tree* trees = step.in(kTrees.trees).as<Tree>();
+  const int32_t tree_count = step.in(kTrees.trees).dims[0];
+  const Fork* forks = step.in(kTrees.forks).as<Fork>();
+  const T* thresholds = step.in(kTrees.thresholds).as<T>();
+  const Tensor& leaves = step.in(kTrees.leaves);
   const size_t targets = step.out().dims[1];
   const size_t first_row = size_t{begin} * kRowsPerTile;
   const size_t end_row = min<size_t>(size_t{end} * kRowsPerTile, rows.dims[0]);

@@ -2,6 +2,7 @@
 //
 // Inputs: queries a [..., Q, D]; keys b [..., D, K]; values [..., K, E]; and, each optional and broadcast with the
 // scores, a bool condition and a bias. The scores are scaled, replaced by `fill` where the condition says, then biased.
+#include "format/contracts/linear.h"
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/matrices.h"

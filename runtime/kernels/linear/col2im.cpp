@@ -1,5 +1,6 @@
 // Sums overlapping windows into an image: the second half of a transposed convolution. Inputs: columns
 // [N, places..., groups * taps * channels of a group]; the image's sizes; and how much to crop from the start of each.
+#include "format/contracts/linear.h"
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"

@@ -1,6 +1,7 @@
 // Convolutions and dense layers on packed weights. Inputs: x [N, spatial..., C] or [..., K]; weights; a bias.
 #include "runtime/kernels/linear/conv.h"
 
+#include "format/contracts/linear.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"

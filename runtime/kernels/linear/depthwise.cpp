@@ -1,6 +1,7 @@
 // A convolution of each channel by itself. Inputs: x [N, spatial..., C]; weights [kernel..., 1, C]; a bias [C].
 //
 // It does too little arithmetic to repay copying patches, so it reads pixels in place, through a table of pointers.
+#include "format/contracts/linear.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"

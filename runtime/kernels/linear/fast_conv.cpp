@@ -3,6 +3,7 @@
 //
 // The transforms would spread a NaN or an infinity over a whole cell, but they cannot lose one. So a tile with any
 // result that is not finite is computed again, directly.
+#include "format/contracts/linear.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/conv.h"
 #include "runtime/kernels/linear/results.h"

@@ -1,6 +1,7 @@
 // Derives the weights of fast_conv_f32 from packed ones, which are input 1. The result is [points, panels, rows,
 // channels * 8], where `rows` is the kernel's height unless that is transformed too. It is empty when the model is to
 // be deterministic or frugal.
+#include "format/contracts/linear.h"
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/product.h"

@@ -1,4 +1,5 @@
 // Reads packed weights that are stored as float16 or bfloat16.
+#include "format/contracts/linear.h"
 #include "runtime/kernels/linear/product.h"
 #include "runtime/simd/half.h"
 

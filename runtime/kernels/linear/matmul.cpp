@@ -1,4 +1,5 @@
 // The product of two computed batches of matrices. Inputs: a [..., M, K] and b [..., K, N].
+#include "format/contracts/linear.h"
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/matrices.h"

@@ -1,4 +1,5 @@
 // Rearranges row-major matrices [groups, depth, columns], of any type, into fb::WeightLayout::Panels8.
+#include "format/contracts/linear.h"
 #include "runtime/kernels/linear/panel_reader.h"
 
 namespace mote {

@@ -1,4 +1,5 @@
 // Max and mean pooling. Input: x [N, spatial..., C].
+#include "format/contracts/linear.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
 #include "runtime/kernels/linear/sweep.h"

@@ -3,6 +3,7 @@
 // Inputs: the input's share of the gates [T, B, gates * H], in ONNX's order; the packed recurrent weights; a bias to go
 // with them; the first hidden state [B, H]; the first cell state; int32 lengths [B]. All but the first two may be left
 // out. Outputs: every hidden state [T, B, H], zero past a sequence's length; the last one; an LSTM's last cell state.
+#include "format/contracts/linear.h"
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/linear/product.h"

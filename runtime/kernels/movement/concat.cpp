@@ -1,3 +1,4 @@
+#include "format/contracts/movement.h"
 #include "format/movement_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/movement/strided.h"

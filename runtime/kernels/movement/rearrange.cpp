@@ -1,4 +1,5 @@
 // Transpose, slice and expand: three ways to describe one strided copy.
+#include "format/contracts/movement.h"
 #include "format/movement_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/movement/strided.h"

@@ -1,12 +1,11 @@
 // Kernels that read or change a shape and leave the elements alone.
+#include "format/contracts/movement.h"
 #include "format/movement_generated.h"
-#include "runtime/core/model.h"
 #include "runtime/core/params.h"
 
 namespace mote {
 namespace {
 
-// x -> int64 [rank of x]
 bool prepare_shape(Step& step) { return step.set_output(0, Type::kInt64, Shape().push(step.in(0).rank)); }
 
 bool run_shape(const Step& step, uint32_t, uint32_t) {
@@ -14,7 +13,6 @@ bool run_shape(const Step& step, uint32_t, uint32_t) {
   return true;
 }
 
-// x, optional int64 sizes -> the same bytes in that shape, as any type of the same width
 bool prepare_view(Step& step) {
   const Tensor& x = step.in(0);
   const auto* params = checked_params<fb::View>(step);
@@ -54,13 +52,7 @@ bool run_view(const Step& step, uint32_t, uint32_t) {
 
 }  // namespace
 
-extern const Slot slot_shape;
-constinit const Slot slot_shape = {.name = MOTE_UNLESS_FIXED(+"shape"),
-                                   .prepare = MOTE_UNLESS_FIXED(&prepare_shape),
-                                   .run = run_shape,
-                                   .role = Role::kKernel,
-                                   .interface = kReadsOnlyShapes,
-                                   .types = {}};
+MOTE_KERNEL(shape, prepare_shape, run_shape);
 MOTE_KERNEL(view, prepare_view, run_view);
 
 }  // namespace mote

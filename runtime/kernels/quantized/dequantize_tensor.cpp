@@ -1,5 +1,6 @@
 // Expands quantised constants, once at load. Inputs: the integers; float32 scales; optionally, as many zero points,
 // which have the integers' type.
+#include "format/contracts/quantized.h"
 #include "format/quantized_generated.h"
 #include "runtime/core/params.h"
 

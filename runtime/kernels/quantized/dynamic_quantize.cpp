@@ -1,4 +1,5 @@
 // ONNX's DynamicQuantizeLinear. Input: float32. Outputs: uint8 of the same shape, its scale and its zero point.
+#include "format/contracts/quantized.h"
 #include "runtime/core/step.h"
 #include "runtime/kernels/quantized/quantize.h"
 #include "runtime/simd/vector.h"

@@ -6,6 +6,7 @@
 //
 // Both matrices are widened to 16 bits a piece at a time, with pairs along K side by side for dot_pairs(). That costs
 // little beside the products, so b needs no packed layout and may be computed at run time.
+#include "format/contracts/quantized.h"
 #include "runtime/kernels/elementwise/chain.h"
 #include "runtime/simd/bytes.h"
 

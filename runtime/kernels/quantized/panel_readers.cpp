@@ -6,6 +6,7 @@
 // scale; the default is 0 for int8 and 8 for int4.
 //
 // A weight is (stored - zero_point) * scale, rounded as DequantizeLinear does, whichever task reads it.
+#include "format/contracts/linear.h"
 #include "runtime/kernels/linear/product.h"
 #include "runtime/simd/bytes.h"
 

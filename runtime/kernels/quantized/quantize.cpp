@@ -1,6 +1,7 @@
 // Elementwise functions between float32 and 8-bit integers, with the scale in alpha and the zero point in beta.
 #include "runtime/kernels/quantized/quantize.h"
 
+#include "format/contracts/functions.h"
 #include "runtime/simd/bytes.h"
 
 namespace mote {

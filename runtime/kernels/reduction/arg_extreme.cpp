@@ -1,4 +1,5 @@
 // The index of the largest or smallest element along an axis. A NaN beats every number either way.
+#include "format/contracts/reduction.h"
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/reduction/axis.h"

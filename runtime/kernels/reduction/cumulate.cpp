@@ -1,4 +1,5 @@
 // Running sums and products along an axis.
+#include "format/contracts/reduction.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/reduction/axis.h"
 #include "runtime/kernels/reduction/scalar_fold.h"

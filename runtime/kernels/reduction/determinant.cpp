@@ -1,4 +1,5 @@
 // The determinant of each matrix of x [..., N, N], by elimination with partial pivoting.
+#include "format/contracts/reduction.h"
 #include "runtime/core/step.h"
 
 namespace mote {

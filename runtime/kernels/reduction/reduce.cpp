@@ -1,4 +1,5 @@
 // Reduces a run of adjacent axes. Sums are pairwise, in an order that depends only on the shape.
+#include "format/contracts/reduction.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/elementwise/chain.h"
 #include "runtime/kernels/reduction/axis.h"

@@ -1,6 +1,7 @@
 // Softmax and normalisation: float32 kernels that rescale each row of the last axis by its own statistics.
 #include "runtime/kernels/reduction/rows.h"
 
+#include "format/contracts/reduction.h"
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/elementwise/chain.h"

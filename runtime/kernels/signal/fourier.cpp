@@ -1,5 +1,6 @@
 // The forward discrete Fourier transform of each row of x, which is real [..., N, 1] or complex [..., N, 2], in time
 // N log N for every N. The output is complex.
+#include "format/contracts/indexing.h"
 #include "runtime/core/step.h"
 #include "runtime/math/float64.h"
 #include "runtime/simd/vector.h"

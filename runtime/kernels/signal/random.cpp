@@ -1,5 +1,6 @@
 // Uniform numbers in [0, 1), in the shape that the int64 input 0 gives. Each is a hash of its position and of the
 // seeds, so the generator keeps no state and every target draws the same numbers.
+#include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
 

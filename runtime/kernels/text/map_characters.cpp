@@ -1,5 +1,6 @@
 // Replaces the code points of a table by int32 [ranges, 4] rules in ascending order, so that Unicode's case tables are
 // in the models that need them and not in the runtime. Bytes that are not UTF-8 are kept.
+#include "format/contracts/text.h"
 #include "runtime/kernels/text/text.h"
 
 namespace mote {

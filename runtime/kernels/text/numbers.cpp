@@ -1,4 +1,5 @@
 // Casts between a vector of numbers and a table of their decimal spellings.
+#include "format/contracts/text.h"
 #include "runtime/kernels/text/text.h"
 
 namespace mote {

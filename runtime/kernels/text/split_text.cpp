@@ -1,4 +1,5 @@
 // Splits each row of a table. Outputs: uint8 [rows, most pieces, longest piece], and int64 [rows] counts of pieces.
+#include "format/contracts/text.h"
 #include "format/text_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/text/text.h"

@@ -1,5 +1,6 @@
 // Pools rectangles of an image into a grid of bins. Inputs: x [N, H, W, C]; regions [R, 4] as top, left, height and
 // width in pixels; and the int64 image [R] that each belongs to. Output: [R, height, width, C].
+#include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
 

@@ -1,6 +1,7 @@
 // Greedy non-maximum suppression. Inputs: boxes [B, N, 4], as the lower corner and then the upper; scores [B, C, N];
 // the int64 most to keep of each class; the intersection over union above which a box goes; and, optionally, the score
 // that a box must exceed. Output: int32 [B, C, min(most, N)], the kept boxes from the best down and then -1.
+#include "format/contracts/indexing.h"
 #include "runtime/core/step.h"
 #include "runtime/kernels/indexing/ranking.h"
 
