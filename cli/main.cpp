@@ -19,7 +19,7 @@ void print_overview(FILE* stream) {
   std::fputs("usage: mote COMMAND ...\n\n", stream);
   for (const Command& command : all_commands()) std::fprintf(stream, "  %-10s%s\n", command.name, command.summary);
   std::fprintf(stream, "  %-10s%s\n", "trim", "Writes a web runtime with only the kernels that some models need");
-  std::fputs("\nMODEL is a .mote or an .onnx file. `mote COMMAND --help` lists a command's options.\n", stream);
+  std::fputs("\nMODEL is a .mote, .onnx or .ort file. `mote COMMAND --help` lists a command's options.\n", stream);
 }
 
 void print_help(const Command& command) {

@@ -48,6 +48,22 @@ if(MOTE_FUZZERS)
   target_compile_options(mote_onnx_proto PRIVATE -fno-sanitize=nonnull-attribute)
 endif()
 
+add_custom_command(
+  OUTPUT "${proto_root}/gguf_codebooks.h"
+  COMMAND "${MOTE_CACHE}/venv/bin/python" "${PROJECT_SOURCE_DIR}/cmake/gguf_codebooks.py" "${MOTE_CACHE}/onnx"
+          "${proto_root}/gguf_codebooks.h"
+  DEPENDS "${PROJECT_SOURCE_DIR}/cmake/gguf_codebooks.py" "${MOTE_CACHE}/onnx/reference/ops/_gguf_codebooks.py"
+  COMMENT "Writing the GGUF codebooks"
+  VERBATIM)
+add_custom_command(
+  OUTPUT "${proto_root}/ort_generated.h"
+  COMMAND "${MOTE_FLATC}" --cpp --cpp-std c++17 --scoped-enums -o "${proto_root}"
+          "${PROJECT_SOURCE_DIR}/converter/onnx/ort.fbs"
+  DEPENDS "${PROJECT_SOURCE_DIR}/converter/onnx/ort.fbs"
+  COMMENT "Compiling converter/onnx/ort.fbs"
+  VERBATIM)
+target_sources(mote_onnx_proto PRIVATE "${proto_root}/gguf_codebooks.h" "${proto_root}/ort_generated.h")
+
 # An object library, since operators register themselves from static initialisers that nothing else refers to.
 # Whoever links it also links a runtime, which folds its constants.
 file(GLOB_RECURSE converter_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/converter/*.cpp")

@@ -17,6 +17,10 @@ using View = std::span<const uint8_t>;
 constexpr uint32_t kFileSignature = 0x04034b50;
 constexpr uint32_t kEntrySignature = 0x02014b50;
 constexpr uint32_t kEndSignature = 0x06054b50;
+constexpr uint32_t kLocator64Signature = 0x07064b50;
+constexpr uint32_t kEnd64Signature = 0x06064b50;
+constexpr uint16_t kZip64Tag = 1;
+constexpr size_t kLocator64Bytes = 20;
 constexpr size_t kFileHeaderBytes = 30;
 constexpr size_t kEntryBytes = 46;
 constexpr size_t kEndBytes = 22;
@@ -61,18 +65,49 @@ View find_end(View file) {
   damaged();
 }
 
-Bytes extract(View file, View entry, uint64_t& total) {
+struct Directory {
+  uint64_t offset;
+  uint64_t entries;
+};
+
+// In zip64 form, a locator just before the end points to a record with wider numbers.
+Directory find_directory(View file) {
+  const View end = find_end(file);
+  const View before = file.first(file.size() - end.size());
+  if (before.size() < kLocator64Bytes || field<uint32_t>(before.last(kLocator64Bytes), 0) != kLocator64Signature) {
+    return {field<uint32_t>(end, 16), field<uint16_t>(end, 10)};
+  }
+  const auto record = field<uint64_t>(before.last(kLocator64Bytes), 8);
+  if (field<uint32_t>(file, record) != kEnd64Signature) damaged();
+  return {field<uint64_t>(file, record + 48), field<uint64_t>(file, record + 32)};
+}
+
+View find_zip64_field(View extras) {
+  for (size_t at = 0; at + 4 <= extras.size(); at += 4 + field<uint16_t>(extras, at + 2)) {
+    if (field<uint16_t>(extras, at) == kZip64Tag) return slice(extras, at + 4, field<uint16_t>(extras, at + 2));
+  }
+  damaged();
+}
+
+Bytes extract(View file, View entry, View extras, uint64_t& total) {
+  // Each of these three that has all its bits set stands for the next number in the zip64 field.
+  size_t widened = 0;
+  const auto number_at = [&](size_t offset) -> uint64_t {
+    const auto narrow = field<uint32_t>(entry, offset);
+    return narrow != UINT32_MAX ? narrow : field<uint64_t>(find_zip64_field(extras), 8 * widened++);
+  };
+  const uint64_t size = number_at(24);
+  const uint64_t stored_size = number_at(20);
+  const uint64_t start = number_at(42);
   const auto method = field<uint16_t>(entry, 10);
-  const auto stored_size = field<uint32_t>(entry, 20);
-  const auto size = field<uint32_t>(entry, 24);
-  const uint64_t start = field<uint32_t>(entry, 42);
-  if ((total += size) > kMaxTensorBytes) fail("the arrays pass the limit of ", kMaxTensorBytes, " bytes");
+  if (size > kMaxTensorBytes || (total += size) > kMaxTensorBytes)
+    fail("the arrays pass the limit of ", kMaxTensorBytes, " bytes");
   if (method != kStored && method != kDeflated) fail("the array is compressed in a way that NumPy does not use");
   const View header = slice(file, start, kFileHeaderBytes);
   if (field<uint32_t>(header, 0) != kFileSignature || size > stored_size * kMaxDeflateRatio) damaged();
   const View stored =
       slice(file, start + kFileHeaderBytes + field<uint16_t>(header, 26) + field<uint16_t>(header, 28), stored_size);
-  Bytes bytes = method == kDeflated ? inflate(stored, size) : Bytes(stored.begin(), stored.end());
+  Bytes bytes = method == kDeflated ? inflate(stored, static_cast<size_t>(size)) : Bytes(stored.begin(), stored.end());
   if (bytes.size() != size || checksum(bytes) != field<uint32_t>(entry, 16)) damaged();
   return bytes;
 }
@@ -84,21 +119,21 @@ bool is_npz(View file) {
 }
 
 std::vector<std::pair<std::string, Array>> read_npz(View file) {
-  const View end = find_end(file);
+  auto [offset, left] = find_directory(file);
   std::vector<std::pair<std::string, Array>> arrays;
-  uint64_t offset = field<uint32_t>(end, 16);
   uint64_t total = 0;
-  for (uint16_t left = field<uint16_t>(end, 10); left != 0; --left) {
+  for (; left != 0; --left) {
     const View entry = slice(file, offset, kEntryBytes);
     if (field<uint32_t>(entry, 0) != kEntrySignature) damaged();
     const View name_bytes = slice(file, offset + kEntryBytes, field<uint16_t>(entry, 28));
-    offset += kEntryBytes + name_bytes.size() + field<uint16_t>(entry, 30) + field<uint16_t>(entry, 32);
+    const View extras = slice(file, offset + kEntryBytes + name_bytes.size(), field<uint16_t>(entry, 30));
+    offset += kEntryBytes + name_bytes.size() + extras.size() + field<uint16_t>(entry, 32);
 
     const std::string name(name_bytes.begin(), name_bytes.end());
     if (name.ends_with("data.pkl")) fail("this is a PyTorch file: save the tensor with numpy.save instead");
     if (!name.ends_with(".npy")) fail("this zip archive is not an .npz file: it holds \"", name, "\"");
     arrays.emplace_back(name.substr(0, name.size() - 4),
-                        about(name, [&] { return read_npy(extract(file, entry, total)); }));
+                        about(name, [&] { return read_npy(extract(file, entry, extras, total)); }));
   }
   return arrays;
 }

@@ -8,7 +8,7 @@
 namespace mote::cli {
 
 std::optional<std::string> model_of_case(const std::string& folder) {
-  for (const char* name : {"model.onnx", "model.mote"}) {
+  for (const char* name : {"model.onnx", "model.ort", "model.mote"}) {
     if (is_file(join_path(folder, name))) return join_path(folder, name);
   }
   return std::nullopt;

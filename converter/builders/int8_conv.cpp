@@ -19,9 +19,24 @@ struct Filter {
   int8::Ratio ratio = {};
 };
 
+// In steps of the output: the most that rounding a bias to a whole sum may move a result.
+constexpr double kBiasTolerance = 1.0 / 16;
+
+// Doubles the weights and halves `unit` until the bias is near enough to a whole number of units, if int8 has room.
+bool refine_for_bias(Filter& filter, double& unit, double real_bias, float output_scale) {
+  for (int doublings = 0; std::abs(std::remainder(real_bias, unit)) > kBiasTolerance * output_scale; ++doublings) {
+    const auto is_large = [](int16_t weight) { return weight < -64 || weight > 63; };
+    if (doublings == 64 || std::any_of(filter.weights.begin(), filter.weights.end(), is_large)) return false;
+    for (int16_t& weight : filter.weights) weight = static_cast<int16_t>(2 * weight);
+    unit /= 2;
+  }
+  return true;
+}
+
 // Sets the bias and the ratio. `unit` is the real value of a sum of 1.
 bool fold_scales(Filter& filter, double unit, double real_bias, int32_t input_zero_point, float output_scale) {
   if (!std::isfinite(real_bias) || !std::isfinite(unit) || !(unit > 0)) return false;
+  if (!refine_for_bias(filter, unit, real_bias, output_scale)) return false;
   // A filter that training has all but switched off has so small a scale that its bias overflows. Its weights then
   // matter so little that they can lose bits.
   const std::vector<int16_t> exact = filter.weights;

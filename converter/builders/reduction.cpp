@@ -93,10 +93,16 @@ Value softmax(Value x, int64_t axis) {
   return emit(make_node(slot::softmax_f32, {.x = x}), x.type(), x.dims());
 }
 
+Value log_of_sum(Value terms, const std::function<Value(Value)>& sum) {
+  const Value is_small = less(terms, 1);
+  return log1p(sum(where(is_small, terms, 0)) + (sum(where(is_small, 0, terms)) - 1));
+}
+
 Value log_softmax(Value x, int64_t axis) {
   const Value wide = for_arithmetic(x);
   const Value shifted = wide - reduce(Reduction::kMax, wide, {axis});
-  return cast(shifted - log(reduce(Reduction::kSum, exp(shifted), {axis})), x.type());
+  const auto sum = [&](Value terms) { return reduce(Reduction::kSum, terms, {axis}); };
+  return cast(shifted - log_of_sum(exp(shifted), sum), x.type());
 }
 
 Value normalize(Value x, float epsilon, bool centre) {

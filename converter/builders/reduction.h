@@ -1,6 +1,8 @@
 // Operations along axes, on every numeric type that has a meaning for them. Negative axes count from the end.
 #pragma once
 
+#include <functional>
+
 #include "converter/graph/node.h"
 #include "format/contracts/reduction.h"
 
@@ -21,6 +23,9 @@ std::optional<ReduceFacts> reduce_facts(const Node& node);
 
 // The int64 index of the first largest or smallest element, or of the last; the axis is kept.
 Value arg_extreme(Value x, int64_t axis, bool largest, bool last = false);
+
+// log(sum(terms)), where the largest term is 1. Terms far too small to change that sum still show in its logarithm.
+Value log_of_sum(Value terms, const std::function<Value(Value)>& sum);
 
 Value softmax(Value x, int64_t axis);
 Value log_softmax(Value x, int64_t axis);

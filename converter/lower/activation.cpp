@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "converter/builders/axes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/special_functions.h"
@@ -81,9 +82,18 @@ Results thresholded_relu(Context& c) { return where(greater(c.floats(0), c.real(
 Results lower_hard_sigmoid(Context& c) {
   return hard_sigmoid(c.floats(0), c.real("alpha", 0.2f), c.real("beta", 0.5f));
 }
-Results lower_gelu(Context& c) {
+Value chosen_gelu(const Context& c) {
   return (c.choice("approximate", {"none", "tanh"}) == 0 ? gelu : gelu_tanh)(c.floats(0));
 }
+
+// GeGLU and SwiGLU do not broadcast.
+Results gated(const Context& c, Value gate) {
+  expect_rank(c[1], "B", gate.rank());
+  for (int64_t axis = 0; axis < gate.rank(); ++axis)
+    require_same_size(gate, axis, c[1], axis, "A and B must have one shape");
+  return gate * c[1];
+}
+
 Value with_bias(const Context& c) { return c.has(1) ? c.floats(0) + c[1] : c.floats(0); }
 
 constexpr Wrap kWide = Wrap::kInFloat32;
@@ -108,7 +118,9 @@ const OperatorTable kOperators = {
     {"Softplus", 1, "", kWide, [](Context& c) -> Results { return softplus(c.floats(0)); }},
     {"Softsign", 1, "", kWide, [](Context& c) -> Results { return c.floats(0) / (abs(c[0]) + 1); }},
     {"Mish", 18, "", kWide, [](Context& c) -> Results { return c.floats(0) * tanh(softplus(c[0])); }},
-    {"Gelu", 20, "approximate", kWide, lower_gelu},
+    {"Gelu", 20, "approximate", kWide, [](Context& c) -> Results { return chosen_gelu(c); }},
+    {"GeGLU", 29, "approximate", kWide, [](Context& c) { return gated(c, chosen_gelu(c)); }},
+    {"SwiGLU", 28, "alpha", kWide, [](Context& c) { return gated(c, swish(c.floats(0), c.real("alpha", 1))); }},
     {"com.microsoft.Gelu", 1, "", kWide, [](Context& c) -> Results { return gelu(c.floats(0)); }},
     {"com.microsoft.BiasGelu", 1, "", kWide, [](Context& c) -> Results { return gelu(c.floats(0) + c[1]); }},
     {"com.microsoft.FastGelu", 1, "", kWide, [](Context& c) -> Results { return gelu_tanh(with_bias(c)); }},

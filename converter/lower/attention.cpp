@@ -1,4 +1,5 @@
 // Attention and its relatives in the standard domains.
+#include <algorithm>
 #include <cmath>
 
 #include "converter/builders/control.h"
@@ -25,6 +26,33 @@ Value given_mask(Value mask, Value k) {
   return concat({mask, full(shape({shape_of(mask, 0, -1), missing}), k.type(), -INFINITY)}, -1);
 }
 
+// How far a query may look to one side of its own position; -1 is no limit.
+int64_t window_size(const Context& c, const char* name) {
+  const int64_t size = c.integer(name, -1);
+  if (size < -1) invalid(name, " must be -1 or more, not ", size);
+  return std::min<int64_t>(size, INT32_MAX);
+}
+
+// What is_causal, the window and nonpad_kv_seqlen let each query see, as bools; empty when they hide nothing.
+Value visible_keys(const Context& c, Value q, Value k) {
+  const int64_t left = window_size(c, "left_window_size");
+  int64_t right = window_size(c, "right_window_size");
+  if (c.flag("is_causal")) right = 0;
+  const Value lengths = c.has(6) ? unsqueeze(with_rank(c[6], 1, "nonpad_kv_seqlen"), {1, 2, 3}) : Value();
+  const Value key = iota(size_along(k, 2));
+  Value position = unsqueeze(iota(size_along(q, 2)), {1});
+  if (c.has(4)) {
+    position = position + size_along(c[4], 2);
+  } else if (lengths) {
+    position = position + (lengths - size_along(q, 2));
+  }
+  Value visible = lengths ? less(key, lengths) : Value();
+  const auto narrow = [&](Value allowed) { visible = visible ? visible & allowed : allowed; };
+  if (left >= 0) narrow(greater_equal(key, position - static_cast<double>(left)));
+  if (right >= 0) narrow(less_equal(key, position + static_cast<double>(right)));
+  return visible;
+}
+
 Results standard_attention(Context& c) {
   const bool packed = c[0].rank() == 3;
   const auto heads_of = [&](size_t input, const char* count) {
@@ -42,14 +70,14 @@ Results standard_attention(Context& c) {
 
   Scoring scoring{.scale = scale_of(c), .softcap = c.real("softcap", 0), .mask = {}};
   if (c.has(3)) scoring.mask = given_mask(c[3], k);
-  if (c.flag("is_causal")) {
-    const Value past = c.has(4) ? size_along(c[4], 2) : scalar(Type::kInt64, 0);
-    scoring.mask = add_masks(scoring.mask, mask_from(causal(size_along(q, 2), size_along(k, 2), past), q.type()));
-  }
-  if (c.has(6)) {
-    const Value lengths = unsqueeze(with_rank(c[6], 1, "nonpad_kv_seqlen"), {1, 2, 3});
-    scoring.mask = add_masks(scoring.mask, mask_from(less(iota(size_along(k, 2)), lengths), q.type()));
-  }
+  if (const Value visible = visible_keys(c, q, k)) scoring.mask = add_masks(scoring.mask, mask_from(visible, q.type()));
+  // A query that sees no key gives zeros, where softmax would give NaN. A causal mask alone always shows the first key.
+  const auto zero_if_blind = [&](Value rows) {
+    if (!c.has(3) && !c.has(6) && window_size(c, "left_window_size") < 0) return rows;
+    const Value mask = scoring.mask;
+    const Value blind = equal(mask.rank() == 0 ? mask : reduce(Reduction::kMax, mask, {-1}), -INFINITY);
+    return where(blind, 0, rows);
+  };
 
   Value y;
   Value shown;
@@ -62,11 +90,11 @@ Results standard_attention(Context& c) {
     stages.push_back(add_masks(stages.back(), scoring.mask));
     stages.push_back(cast(softmax(cast(stages.back(), in_double ? Type::kFloat64 : q.type()), -1), q.type()));
     y = weighted_values(stages.back(), cast(v, q.type()));
-    // With a softcap, onnx's own tests expect mode 0 to show the capped scores too.
-    shown = stages[std::max<int64_t>(mode, 1)];
+    shown = mode == 3 ? zero_if_blind(stages[3]) : stages[mode];
   } else {
     y = attend(q, k, cast(v, q.type()), scoring);
   }
+  y = zero_if_blind(y);
   return Values{packed ? pack_heads(y) : y, k, v, shown};
 }
 
@@ -111,13 +139,25 @@ Results linear_attention(Context& c) {
   if (c.has(4) != (rule == kGated || rule == kGatedDelta) || c.has(5) != (rule == kDelta || rule == kGatedDelta)) {
     invalid("decay goes with the gated update rules, and beta with the delta rules, and only with those");
   }
-  const int64_t heads = c.integer("kv_num_heads");
-  const auto input = [&](size_t index) { return cast(with_rank(c.floats(index), 3, "each input"), Type::kFloat32); };
-  const Value k = split_heads(input(1), heads);
-  const Value v = split_heads(input(2), heads);
+  const int64_t key_heads = c.integer("kv_num_heads");
   const int64_t query_heads = c.integer("q_num_heads");
-  if (query_heads % heads != 0) invalid("q_num_heads must be a multiple of kv_num_heads");
-  const Value q = split_axis(split_heads(input(0), query_heads), 2, {heads, query_heads / heads});
+  const auto input = [&](size_t index) { return cast(with_rank(c.floats(index), 3, "each input"), Type::kFloat32); };
+  Value q = split_heads(input(0), query_heads);
+  Value k = split_heads(input(1), key_heads);
+  if (query_heads % key_heads != 0) invalid("q_num_heads must be a multiple of kv_num_heads");
+  q = split_axis(q, 2, {key_heads, query_heads / key_heads});
+  const bool has_value_heads = c.integer("v_num_heads", 0) != 0;
+  const int64_t heads = has_value_heads ? c.integer("v_num_heads") : key_heads;
+  const Value v = split_heads(input(2), heads);
+  if (has_value_heads) {
+    if (query_heads != key_heads || heads % key_heads != 0) {
+      invalid("v_num_heads must be a multiple of kv_num_heads, and q_num_heads equal to it");
+    }
+    const int64_t sharers = heads / key_heads;
+    const Value key_head = iota(heads) / static_cast<double>(sharers);
+    q = gather(q, key_head, 2);
+    k = gather(k, key_head, 2);
+  }
   const Value decay = c.has(4) ? unsqueeze(exp(split_heads(input(4), heads)), {-1}) : Value();
   const Value beta = c.has(5) ? unsqueeze(input(5), {3, 4}) : Value();
   const Value state_shape = shape({size_along(k, 0), heads, size_along(k, 3), size_along(v, 3)});
@@ -129,15 +169,24 @@ Results linear_attention(Context& c) {
     if (decay) state = state * gather(decay, token, 1);
     if (beta) value = gather(beta, token, 1) * (value - matmul(unsqueeze(key, {2}), state));
     state = state + unsqueeze(key, {3}) * value;
-    return Values{state, matmul(gather(q, token, 1), state)};
+    Values results = {state, matmul(gather(q, token, 1), state)};
+    if (c.wants(2)) results.push_back(state);
+    return results;
   };
   const Values results = repeat(size_along(q, 1), {first_state},
                                 [&](Value token, const Values& state) { return update(token, state[0]); });
 
   const float scale = c.real("scale", 0);
   const Value factor = scale != 0 ? scalar(Type::kFloat32, scale) : 1 / sqrt(cast(size_along(k, 3), Type::kFloat32));
-  const Value y = merge_axes(move_axis(results[1], 0, 1), 2, 5) * factor;
-  return Values{cast(y, c[0].type()), cast(results[0], c[c.has(3) ? 3 : 0].type())};
+  // A loop of no iterations does not know the shape of what it would have stacked.
+  const auto by_batch = [&](Value stacked, Value sizes) {
+    return move_axis(reshape(stacked, {size_along(q, 1), sizes}), 0, 1);
+  };
+  const Value width = size_between(q, 2, 4) * size_along(v, 3);
+  const Value y = by_batch(results[1], shape({size_along(q, 0), width})) * factor;
+  const Type state_type = c[c.has(3) ? 3 : 0].type();
+  const Value states = c.wants(2) ? cast(by_batch(results[2], state_shape), state_type) : Value();
+  return Values{cast(y, c[0].type()), cast(results[0], state_type), states};
 }
 
 Results causal_conv_with_state(Context& c) {
@@ -146,19 +195,27 @@ Results causal_conv_with_state(Context& c) {
   if (!all_known(weights.dims())) unsupported("the weight's shape must be known at conversion");
   const int64_t taps = weights.dim(2);
   if (taps == 0) invalid("the kernel is empty");
-  const Value past = c.has(3) ? c[3] : full(shape({shape_of(x, 0, 2), taps - 1}), x.type(), 0);
+  const int64_t dilation = c.integer("dilation", 1);
+  if (dilation < 1 || dilation > INT32_MAX) invalid("dilation must be from 1 to ", INT32_MAX, ", not ", dilation);
+  const int64_t history = (taps - 1) * dilation;
+  const Value past = c.has(3) ? c[3] : full(shape({shape_of(x, 0, 2), history}), x.type(), 0);
+  require(equal(size_along(past, -1), static_cast<double>(history)),
+          text_of("past_state must hold ", history, " samples"));
   const Value padded = concat({past, x}, 2);
-  const Window window{.kernel = {taps}, .strides = {1}, .dilations = {1}, .pads_before = {0}, .pads_after = {0}};
+  const Window window{.kernel = {taps}, .strides = {1}, .dilations = {dilation}, .pads_before = {0}, .pads_after = {0}};
   Value y = conv(channels_last(padded), transpose(weights, {2, 1, 0}), c.optional(2), {window, weights.dim(0)});
   if (c.choice("activation", {"none", "silu", "swish"}) != 0) y = swish(y, 1);
   return Values{channels_first(y), slice(padded, 2, size_along(x, 2), size_along(padded, 2))};
 }
 
 const OperatorTable kTable = {
-    {"Attention", 23, "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision",
+    {"Attention", 23,
+     "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap "
+     "softmax_precision",
      Wrap::kInFloat32, standard_attention},
-    {"CausalConvWithState", 27, "activation", Wrap::kInFloat32, causal_conv_with_state},
-    {"LinearAttention", 27, "chunk_size kv_num_heads q_num_heads scale update_rule", Wrap::kNothing, linear_attention},
+    {"CausalConvWithState", 27, "activation dilation", Wrap::kInFloat32, causal_conv_with_state},
+    {"LinearAttention", 27, "chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads", Wrap::kNothing,
+     linear_attention},
     {"RotaryEmbedding", 23, "interleaved num_heads rotary_embedding_dim", Wrap::kInFloat32, rotary_embedding},
     {"ai.onnx.preview.FlexAttention", 1, "prob_mod scale score_mod softmax_precision", Wrap::kNothing, flex_attention},
 };

@@ -73,6 +73,7 @@ const OperatorTable kOperators = {
     {"Round", 11, "", kPlain, on_floats<round>},  {"Reciprocal", 1, kOld, kPlain, on_floats<reciprocal>},
     {"Sqrt", 1, kOld, kPlain, on_floats<sqrt>},   {"Exp", 1, kOld, kPlain, on_floats<exp>},
     {"Log", 1, kOld, kPlain, on_floats<log>},     {"Erf", 9, "", kPlain, lower_erf},
+    {"Expm1", 29, "", kPlain, on_floats<expm1>},  {"Log1p", 29, "", kPlain, on_floats<log1p>},
     {"Sin", 7, "", kPlain, on_floats<sin>},       {"Cos", 7, "", kPlain, on_floats<cos>},
     {"Tan", 7, "", kPlain, in_float64<tan>},      {"Asin", 7, "", kPlain, in_float64<asin>},
     {"Acos", 7, "", kPlain, in_float64<acos>},    {"Atan", 7, "", kPlain, on_floats<atan>},

@@ -12,10 +12,29 @@
 namespace mote::convert {
 namespace {
 
+// The mean of each element and its updates. That of integers rounds down.
+template <class Function>
+Value scatter_mean(Value x, Value updates, Function scatter) {
+  if (x.type() == Type::kBool) invalid("bools have no mean");
+  const auto sum_of = [&](const auto& term) { return scatter(term(x), term(updates), Combine::kAdd); };
+  const Value count = sum_of([](Value v) { return full(shape_of(v), Type::kInt64, 1); });
+  if (is_float(x.type())) {
+    return cast(sum_of([](Value v) { return cast(v, Type::kFloat64); }) / cast(count, Type::kFloat64), x.type());
+  }
+  // Long division, in halves of 32 bits, since the whole sum may not fit in 64.
+  const Value high = sum_of([](Value v) { return cast(shift_right(v, 32), Type::kInt64); });
+  const Value low = sum_of([](Value v) { return cast(v, Type::kInt64) & 0xffffffff; });
+  const Value carried = modulo(high, count);
+  return cast(shift_left((high - carried) / count, 32) + (shift_left(carried, 32) + low) / count, x.type());
+}
+
 // Strings can be replaced, by way of their row numbers, but not combined.
 template <class Function>
 Item scatter_items(const Context& c, Function scatter) {
-  const auto combine = static_cast<Combine>(c.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  constexpr int kMean = 5;
+  const int reduction = c.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  if (reduction == kMean) return scatter_mean(c[0], c[2], scatter);
+  const auto combine = static_cast<Combine>(reduction);
   Item x = c.item(0);
   Item updates = c.item(2);
   if (!x.is_strings() || !updates.is_strings() || combine != Combine::kReplace) return scatter(c[0], c[2], combine);
@@ -66,8 +85,10 @@ Results lower_one_hot(Context& c) {
 }
 
 Results lower_compress(Context& c) {
-  expect_rank(c[1], "the condition", 1);
-  return gather(c.attribute("axis") != nullptr ? c[0] : flat(c[0]), true_positions(c[1]), c.integer("axis", 0));
+  const Value x = c.attribute("axis") != nullptr ? c[0] : flat(c[0]);
+  const int64_t axis = c.integer("axis", 0);
+  // onnxruntime takes a condition of any shape, and ignores what lies beyond the data.
+  return gather(x, true_positions(slice(flat(c[1]), 0, 0, size_along(x, axis))), axis);
 }
 
 // The bytes of each string, along a new last axis.

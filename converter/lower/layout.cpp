@@ -113,7 +113,8 @@ Results lower_space_to_depth(Context& c) {
   const Value height = size_along(x, 1) / factor;
   const Value width = size_along(x, 2) / factor;
   const Value tiles = reshape(x, {size_along(x, 0), height, block, width, block, size_along(x, 3)});
-  return channels_first(merge_axes(transpose(tiles, {0, 1, 3, 2, 4, 5}), 3, 6));
+  const Ints order = c.choice("mode", {"DCR", "CRD"}) == 0 ? Ints{0, 1, 3, 2, 4, 5} : Ints{0, 1, 3, 5, 2, 4};
+  return channels_first(merge_axes(transpose(tiles, order), 3, 6));
 }
 
 const OperatorTable kOperators = {
@@ -124,7 +125,7 @@ const OperatorTable kOperators = {
     {"EyeLike", 9, "dtype k", Wrap::kNothing, lower_eye_like},
     {"Range", 11, "stash_type", Wrap::kInFloat32, lower_range},
     {"DepthToSpace", 1, "blocksize mode", Wrap::kMovesElements, lower_depth_to_space},
-    {"SpaceToDepth", 1, "blocksize", Wrap::kMovesElements, lower_space_to_depth},
+    {"SpaceToDepth", 1, "blocksize mode", Wrap::kMovesElements, lower_space_to_depth},
 };
 
 }  // namespace

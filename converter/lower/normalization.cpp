@@ -107,9 +107,10 @@ Results lower_group_normalization(Context& c) {
 }
 
 Results lower_mean_variance_normalization(Context& c) {
-  const Ints axes = c.integers("axes", {0, 2, 3});
+  Ints axes = c.integers("axes", {0, 2, 3});
+  if (axes.empty()) axes = axis_range(0, c[0].rank());
   const Value centred = c.floats(0) - reduce(Reduction::kMean, c[0], axes);
-  return centred / (sqrt(reduce(Reduction::kMean, centred * centred, axes)) + 1e-9);
+  return centred / (sqrt(reduce(Reduction::kMean, centred * centred, axes)) + c.real("epsilon", 1e-9F));
 }
 
 Results lower_lp_normalization(Context& c) {
@@ -142,7 +143,7 @@ const OperatorTable kOperators = {
     {"RMSNormalization", 23, "axis epsilon stash_type", Wrap::kNothing, lower_rms_normalization},
     {"InstanceNormalization", 1, "epsilon consumed_inputs", Wrap::kInFloat32, lower_instance_normalization},
     {"GroupNormalization", 18, "epsilon num_groups stash_type", Wrap::kInFloat32, lower_group_normalization},
-    {"MeanVarianceNormalization", 9, "axes", Wrap::kInFloat32, lower_mean_variance_normalization},
+    {"MeanVarianceNormalization", 9, "axes epsilon", Wrap::kInFloat32, lower_mean_variance_normalization},
     {"LpNormalization", 1, "axis p", Wrap::kInFloat32, lower_lp_normalization},
     {"LRN", 1, "alpha beta bias size", Wrap::kInFloat32, lower_lrn},
 };

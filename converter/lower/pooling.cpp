@@ -1,4 +1,6 @@
 // MaxPool, AveragePool, LpPool and MaxUnpool.
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
@@ -64,7 +66,7 @@ Results lp_pool(Context& c) {
   return channels_first(pow(pool(pow(abs(channels_last(c.floats(0))), p), facts), 1 / p));
 }
 
-// The indices number the elements of the shape that the attributes imply; output_shape pads or crops its far ends.
+// The indices number the elements of the result, whose shape is output_shape or else what the attributes imply.
 Results max_unpool(Context& c) {
   const Value x = c[0];
   const Window window = read_pool_window(c);
@@ -74,10 +76,10 @@ Results max_unpool(Context& c) {
     const Value places = size_along(x, static_cast<int64_t>(2 + axis));
     sizes.emplace_back((places - 1) * integer(window.strides[axis]) + integer(last));
   }
-  const auto flat = [](Value tensor) { return merge_axes(tensor, 0, tensor.rank()); };
-  const Value implied = shape(sizes);
-  const Value y = reshape(scatter_elements(flat(full(implied, x.type(), 0)), flat(c[1]), flat(x), 0), implied);
-  return c.has(2) ? pad(y, shape({constant(Ints(x.rank(), 0)), c[2] - implied})) : y;
+  if (c.has(2))
+    require(equal(size_along(c[2], 0), static_cast<double>(x.rank())), "output_shape must have the input's rank");
+  const Value result_shape = c.has(2) ? reshape(c[2], {x.rank()}) : shape(sizes);
+  return reshape(scatter_elements(flat(full(result_shape, x.type(), 0)), flat(c[1]), flat(x), 0), result_shape);
 }
 
 const OperatorTable kOperators = {

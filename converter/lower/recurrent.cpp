@@ -254,7 +254,12 @@ Results layer(const Context& c, const Cell& cell, bool quantized = false) {
     for (size_t state = 0; state < cell.states; ++state) {
       pass.states.push_back(own(kFirstState + state, batch_first ? 1 : 0));
     }
-    const Values results = has_kernel(cell, pass) ? run_kernel(cell, pass) : run_loop(cell, pass);
+    Values results = has_kernel(cell, pass) ? run_kernel(cell, pass) : run_loop(cell, pass);
+    // ONNX does not say what a sequence of no length ends with. In onnxruntime it is zeros, not its first state.
+    for (size_t state = 0; pass.lengths && state < cell.states; ++state) {
+      if (pass.states[state])
+        results[1 + state] = where(unsqueeze(greater(pass.lengths, 0), {1}), results[1 + state], 0);
+    }
     for (size_t index = 0; index < results.size(); ++index) outputs[index].push_back(unsqueeze(results[index], {-3}));
   }
 

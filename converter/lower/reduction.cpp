@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "converter/builders/axes.h"
+#include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/linear.h"
@@ -14,6 +15,9 @@
 
 namespace mote::convert {
 namespace {
+
+// As in PyTorch and onnxruntime, a scalar can be reduced as if it were a vector of one.
+bool is_axis_of_scalar(int64_t axis) { return axis == 0 || axis == -1; }
 
 // The axes of a Reduce operator, which may be known only at run time.
 class ReducedAxes {
@@ -28,6 +32,7 @@ class ReducedAxes {
       return;
     }
     if (axes && axes.is_static()) known_ = axes.array().to_ints();
+    if (rank_ == 0) std::erase_if(known_, is_axis_of_scalar);
     if (known_.empty() && empty_means_all) known_ = axis_range(0, rank_);
   }
 
@@ -102,7 +107,7 @@ Value log_sum_exp(const ReducedAxes& axes, Value x) {
   const Value peak = axes.reduce(Reduction::kMax, x);
   // Subtracting an infinite peak would make NaN.
   const Value shift = where(is_inf(peak), 0, peak);
-  return log(sum(axes, exp(x - shift))) + shift;
+  return log_of_sum(exp(x - shift), [&](Value terms) { return sum(axes, terms); }) + shift;
 }
 
 Value reduce_spatial(Reduction reduction, Value x) {
@@ -119,6 +124,7 @@ Results lower_global_lp_pool(Context& c) {
 
 template <bool kLargest>
 Results lower_arg_extreme(Context& c) {
+  if (c[0].rank() == 0 && is_axis_of_scalar(c.integer("axis", 0))) return scalar(Type::kInt64, 0);
   const int64_t axis = c[0].axis(c.integer("axis", 0));
   const Value index = arg_extreme(c[0], axis, kLargest, c.flag("select_last_index"));
   return c.flag("keepdims", true) ? index : squeeze(index, {axis});
@@ -151,6 +157,24 @@ Results lower_cumulate(Context& c) {
   return reshape(along(isolate_axis(c[0], c[1]), 1), shape_of(c[0]));
 }
 
+Value log_add_exp(Value a, Value b) {
+  const Value peak = maximum(a, b);
+  return where(is_inf(peak), peak, peak + log1p(exp(-abs(a - b))));
+}
+
+// Each round doubles the length of the run that every element stands for.
+Results lower_log_cumulative_sum_exp(Context& c) {
+  const Value x = c.floats(0);
+  const int64_t axis = x.axis(c.integer("axis", 0));
+  const Value length = size_along(x, axis);
+  return loop(greater(length, 1), {x, scalar(Type::kInt64, 1)}, [&](const Values& state) {
+    const Value run = state[1];
+    const Value earlier = gather(state[0], iota(length) - run, axis);
+    const Value joined = where(less(positions_along(x, axis), run), state[0], log_add_exp(state[0], earlier));
+    return Iteration{less(run * 2, length), {joined, run * 2}};
+  })[0];
+}
+
 constexpr const char* kReduceAttributes = "axes keepdims noop_with_empty_axes";
 
 const OperatorTable kOperators = {
@@ -175,6 +199,7 @@ const OperatorTable kOperators = {
     {"LogSoftmax", 1, "axis", Wrap::kInFloat32, lower_along_axis<log_softmax>},
     {"Hardmax", 1, "axis", Wrap::kInFloat32, lower_along_axis<hardmax>},
     {"CumSum", 11, "exclusive reverse", Wrap::kInFloat32, lower_cumulate<Combine::kAdd>},
+    {"LogCumSumExp", 29, "axis", Wrap::kInFloat32, lower_log_cumulative_sum_exp},
     {"CumProd", 26, "exclusive reverse", Wrap::kInFloat32, lower_cumulate<Combine::kMultiply>},
 };
 

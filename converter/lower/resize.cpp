@@ -103,14 +103,13 @@ Value source_coordinates(const Stretch& s, Mapping mapping, Type type) {
   const Value from = cast(s.from, type);
   const Value numerator = cast(s.numerator, type);
   const Value denominator = cast(s.denominator, type);
-  // The output's length before it is rounded to a whole number.
-  const Value length = from * numerator / denominator;
+  const Value length = cast(s.to, type);
   const auto centres = [&] { return (index + 0.5) * denominator / numerator; };
   switch (mapping) {
     case Mapping::kHalfPixel:
       return centres() - 0.5;
     case Mapping::kHalfPixelSymmetric:
-      return from / 2 * (1 - cast(s.to, type) / length) + centres() - 0.5;
+      return from / 2 * (1 - length / (from * numerator / denominator)) + centres() - 0.5;
     case Mapping::kPytorchHalfPixel:
       return where(greater(s.to, 1), centres() - 0.5, 0);
     case Mapping::kAlignCorners:
@@ -299,8 +298,8 @@ Results lower_resize(Context& c) {
   const int policy = c.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (given(3) && policy != 0) keep_aspect_ratio(stretches, policy == 2);
   for (size_t i = 0; method.mapping == Mapping::kCrop && i < axes.size(); ++i) {
-    stretches[i].start = entry(c.floats(1), "roi", 2 * axes.size(), i);
-    stretches[i].end = entry(c.floats(1), "roi", 2 * axes.size(), axes.size() + i);
+    stretches[i].start = given(1) ? entry(c.floats(1), "roi", 2 * axes.size(), i) : scalar(Type::kFloat32, 0);
+    stretches[i].end = given(1) ? entry(c[1], "roi", 2 * axes.size(), axes.size() + i) : scalar(Type::kFloat32, 1);
   }
   return resize(x, stretches, method);
 }

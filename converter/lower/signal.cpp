@@ -88,10 +88,9 @@ Results lower_dft(Context& c) {
 Results lower_stft(Context& c) {
   expect_rank(c.floats(0), "the signal", 2, 3);
   const Value signal = c[0].rank() == 2 ? unsqueeze(c[0], {2}) : c[0];
-  if (!c.has(2) && !c.has(3)) invalid("either window or frame_length must be given");
   require_real_or_complex(signal);
   const Value step = whole(c[1]);
-  const Value length = c.has(2) ? size_along(c[2], 0) : whole(c[3]);
+  const Value length = c.has(2) ? size_along(c[2], 0) : c.has(3) ? whole(c[3]) : size_along(signal, 1);
   if (c.has(3)) require(equal(length, whole(c[3])), "the window's length is not frame_length");
   require(greater(step, 0) & greater(length, 0), "frame_step and frame_length must be positive");
   const Value starts = iota((size_along(signal, 1) - length + step) / step) * step;
@@ -140,6 +139,8 @@ const OperatorTable kOperators = {
      [](Context& c) -> Results { return cosine_window(c, 0.5, 0.5, 0); }},
     {"HammingWindow", 17, kWindowAttributes, Wrap::kNothing,
      [](Context& c) -> Results { return cosine_window(c, 25.0 / 46, 21.0 / 46, 0); }},
+    {"HammingWindow", 29, "alpha beta periodic output_datatype", Wrap::kNothing,
+     [](Context& c) -> Results { return cosine_window(c, c.real("alpha", 0.54F), c.real("beta", 0.46F), 0); }},
     {"BlackmanWindow", 17, kWindowAttributes, Wrap::kNothing,
      [](Context& c) -> Results { return cosine_window(c, 0.42, 0.5, 0.08); }},
     {"MelWeightMatrix", 17, "output_datatype", Wrap::kNothing, lower_mel_weight_matrix},

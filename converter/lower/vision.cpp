@@ -85,7 +85,8 @@ Results lower_roi_align(Context& c) {
   expect_rank(c[1], "rois", 2);
   require_size(c[1], 1, 4, "each region must have 4 coordinates");
   fb::RegionPoolT params;
-  params.mode = c.choice("mode", {"avg", "max"}) == 0 ? fb::RegionMode::Mean : fb::RegionMode::LargestCorner;
+  params.mode =
+      c.choice("mode", {"avg", "max", "AVG", "MAX"}) % 2 == 0 ? fb::RegionMode::Mean : fb::RegionMode::LargestCorner;
   params.height = within(c.integer("output_height", 1), "output_height", 1, INT32_MAX);
   params.width = within(c.integer("output_width", 1), "output_width", 1, INT32_MAX);
   params.samples = within(std::max<int64_t>(c.integer("sampling_ratio", 0), 0), "sampling_ratio", 0, 1 << 14);

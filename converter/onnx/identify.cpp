@@ -18,7 +18,7 @@ struct Signature {
 constexpr Signature kSignatures[] = {
     {4, "MOTE", "a .mote file, which is converted already"},
     {4, "TFL3", "a TFLite (TensorFlow Lite) model: export it to ONNX first, with tf2onnx for example"},
-    {4, "ORTM", "a model in ONNX Runtime's .ort format: use the .onnx file that it was made from"},
+    {4, "ORTM", "a model in ONNX Runtime's .ort format"},
     {4, "ET12", "an ExecuTorch program: export the PyTorch model with torch.onnx.export instead"},
     {0, "\x1f\x8b", "compressed with gzip: unpack it first, with gunzip"},
     {0, "\x28\xb5\x2f\xfd", "compressed with zstd: unpack it first"},

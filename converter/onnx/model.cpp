@@ -2,6 +2,7 @@
 
 #include "converter/onnx/identify.h"
 #include "converter/onnx/limits.h"
+#include "converter/onnx/ort.h"
 #include "converter/onnx/tensor.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "onnx/onnx-ml.pb.h"
@@ -200,6 +201,13 @@ std::optional<uint64_t> promised_size(std::span<const uint8_t> file) {
   invalid("the ONNX file is damaged, or its subgraphs are nested far deeper than the limit of ", kMaxSubgraphDepth);
 }
 
+void parse_onnx(std::span<const uint8_t> file, onnx::ModelProto& proto) {
+  CodedInputStream stream(file.data(), static_cast<int>(file.size()));
+  stream.SetRecursionLimit(kMaxMessageDepth);
+  const bool parsed = proto.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+  if (!parsed || !proto.has_graph()) refuse_file(file, parsed);
+}
+
 }  // namespace
 
 OnnxModel read_onnx(std::span<const uint8_t> file, const ExternalData& external_data) {
@@ -207,10 +215,7 @@ OnnxModel read_onnx(std::span<const uint8_t> file, const ExternalData& external_
     over_limit("the file has ", file.size(), " bytes, and the limit is ", kMaxFileBytes, ": use external data");
   }
   onnx::ModelProto proto;
-  CodedInputStream stream(file.data(), static_cast<int>(file.size()));
-  stream.SetRecursionLimit(kMaxMessageDepth);
-  const bool parsed = proto.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
-  if (!parsed || !proto.has_graph()) refuse_file(file, parsed);
+  (is_ort_file(file) ? translate_ort : parse_onnx)(file, proto);
 
   OnnxModel model{.ir_version = proto.ir_version(), .opsets = read_opsets(proto.opset_import())};
   if (model.opsets.empty()) {

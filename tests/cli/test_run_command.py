@@ -1,5 +1,6 @@
 import json
 import os
+import zipfile
 
 import numpy as np
 import pytest
@@ -69,6 +70,22 @@ def test_npz(mote, tmp_path, write):
     for damaged in file, file[:-30]:
         (tmp_path / "in.npz").write_bytes(damaged)
         mote.refuses("run", "m.onnx", "in.npz", saying=["in.npz", "damaged"])
+
+
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("limit", [0, 160])
+def test_npz_in_zip64_form(native, tmp_path, monkeypatch, write, limit):
+    """Python widens each size and offset that passes its limit, so the second limit widens only some."""
+    save(SUBTRACT, tmp_path / "m.onnx")
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
+    write(tmp_path / "in.npz", b=np.ones((2, 3), np.float32), a=np.full((2, 3), 5, np.float32))
+    file = (tmp_path / "in.npz").read_bytes()
+    assert b"PK\x06\x06" in file
+    # Other writers leave the count, size and offset to the zip64 record alone.
+    (tmp_path / "in.npz").write_bytes(file[:-14] + b"\xff" * 12 + file[-2:])
+    assert "4, 4, 4, 4, 4, 4" in native("run", "m.onnx", "in.npz").stdout
+    (tmp_path / "in.npz").write_bytes(file.replace(b"PK\x06\x06", b"PK\x06\x05"))
+    native.refuses("run", "m.onnx", "in.npz", saying=["in.npz", "damaged"])
 
 
 @pytest.mark.parametrize(

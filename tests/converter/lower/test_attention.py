@@ -35,6 +35,29 @@ def test_attention(cases, rng):
         cases.node("Attention", operands, attributes, outputs=1 if past is None else 3, opset=24, oracle=reference)
 
 
+def test_attention_windows_lengths_and_blind_queries(cases, rng):
+    for _ in range(60):
+        batch, heads, queries, keys, size = sizes(rng, 5)
+        past = pick(rng, 0, 0, 2)
+        operands = [data(rng, [batch, heads, length, size]) for length in (queries, keys, keys)]
+        allowed = rng.random([*pick(rng, [], [batch, heads]), queries, keys + past]) < 0.4
+        operands.append(pick(rng, None, allowed, np.where(allowed, data(rng, allowed.shape), -np.inf)))
+        lengths = maybe(rng, rng.integers(0, keys + 1, batch))
+        operands += [data(rng, [batch, heads, past, size]) for _ in "kv"] if past else [None, None, lengths]
+        attributes = {side: pick(rng, None, -1, 0, 2) for side in ("left_window_size", "right_window_size")}
+        attributes |= {"is_causal": pick(rng, 0, 1), "qk_matmul_output_mode": pick(rng, 2, 3)}
+        cases.node("Attention", operands, attributes, outputs=pick(rng, 1, 4), opset=25, oracle=reference)
+
+
+def test_attention_shows_scores_before_the_soft_cap(cases, rng):
+    q, k, v = (data(rng, [1, 2, 3, 4]) for _ in "qkv")
+
+    def oracle(model, feeds):
+        return [*reference(model, feeds)[:3], q @ k.swapaxes(2, 3) / 2]
+
+    cases.node("Attention", [q, k, v], {"softcap": 0.5}, outputs=4, opset=25, oracle=oracle)
+
+
 def test_attention_refuses_heads_that_do_not_divide(cases, rng):
     q, kv = Input(data(rng, [1, 3, 2, 4])), Input(data(rng, [1, 2, 2, 4]))
     cases.fails("3 query heads cannot share 2", "Attention", [q, kv, kv], opset=23)
@@ -49,6 +72,15 @@ def test_linear_attention_and_causal_conv_with_dynamic_lengths(cases, rng):
         cases.node("LinearAttention", operands, attributes, outputs=2, opset=27, oracle=reference, rtol=1e-3)
         operands = [tokens(rng, [batch, heads, length], (0, 2)), Const(data(rng, [heads, 1, size]))]
         cases.node("CausalConvWithState", operands, outputs=2, opset=27, oracle=reference)
+
+
+@pytest.mark.parametrize("length", [0, 1, 4])
+def test_value_heads_and_dilation(cases, rng, length):
+    operands = [Input(data(rng, [2, length, width]), [0, 1]) for width in (6, 6, 8)]
+    attributes = {"q_num_heads": 2, "kv_num_heads": 2, "v_num_heads": 4, "update_rule": "linear"}
+    cases.node("LinearAttention", operands, attributes, outputs=3, opset=29, oracle=reference)
+    operands = [Input(data(rng, [2, 3, length]), [0, 2]), Const(data(rng, [3, 1, 3])), None, data(rng, [2, 3, 4])]
+    cases.node("CausalConvWithState", operands, {"dilation": 2}, outputs=2, opset=29, oracle=reference)
 
 
 def padding(rng, batch, queries, keys, forms):

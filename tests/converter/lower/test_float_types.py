@@ -8,10 +8,11 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
-from harness import given, reference
+from harness import ROOT, given, reference
 from node_tests import node_tests
 from onnx import TensorProto, helper, numpy_helper
 
+SKIPPED = (ROOT / "tests" / "backend-skips.txt").read_text().splitlines()
 CASES_PER_OPERATOR = 3
 # Their results depend on the type by more than rounding, or are random.
 LEFT_OUT = {
@@ -56,7 +57,8 @@ def is_plain(model):
 def test_operators_take_the_type(cases, rng, new_type):
     dtype = helper.tensor_dtype_to_np_dtype(new_type)
     taken = Counter()
-    for folder in rng.permutation(sorted(path for path in node_tests().iterdir() if "expanded" not in path.name)):
+    folders = (path for path in node_tests().iterdir() if "expanded" not in path.name and path.name not in SKIPPED)
+    for folder in rng.permutation(sorted(folders)):
         model = onnx.load(folder / "model.onnx")
         op = model.graph.node[0].op_type
         if taken[op] == CASES_PER_OPERATOR or not is_plain(model) or not (changed := retype(model, new_type)):

@@ -218,3 +218,14 @@ def test_bad_operands_are_named(cases, rng):
     cases.fails("out of range", "ReverseSequence", [x, Input(ints(1, 2, 3))])
     cases.fails("outside the cache", "TensorScatter", [x, x[:, :2], Input(ints(0, 2))], {"axis": 1}, opset=24)
     cases.fails("must not be zero", "Range", [Input(np.array(0)), np.array(3), Input(np.array(0))])
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.uint32, np.int64, np.uint64])
+def test_scatter_mean_of_integers_is_exact_and_rounds_down(cases, rng, dtype):
+    x, updates = (rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, size, dtype) for size in (8, 20))
+    places = rng.integers(0, 7, 20)
+    groups = [[first, *updates[places == place].tolist()] for place, first in enumerate(x.tolist())]
+    means = given(np.array([sum(group) // len(group) for group in groups], dtype))
+    for op, indices in ("ScatterElements", places), ("ScatterND", places[:, None].astype(np.int32)):
+        operands = [x, Input(indices), updates]
+        cases.node(op, operands, {"reduction": "mean"}, opset=29, oracle=means, exact=True)

@@ -153,3 +153,27 @@ def test_refusals(cases, rng):
     x, weights, recurrence = Input(data(rng, [2, 1, 3])), Const(data(rng, [1, 8, 3])), Const(data(rng, [1, 8, 2]))
     cases.fails("W has shape [1, 8, 3] but must have [1, 12, 3]", "LSTM", [x, weights, recurrence], {"hidden_size": 3})
     cases.fails("sequence_lens", "LSTM", [x, weights, recurrence, None, Input(np.array([3], np.int32))])
+
+
+def test_gemm_takes_vectors_and_from_opset_29_any_rank(cases, rng):
+    for transposed in 0, 1:
+        a, b = data(rng, [4]), data(rng, [1 if transposed else 4, 3])
+        cases.node("Gemm", [a, b], {"transA": transposed}, oracle=given((a[:, None] if transposed else a[None]) @ b))
+        for shape in [4], [4, 4], [2, 3, 4, 4]:
+            operands = [data(rng, shape), data(rng, [4, 3]), data(rng, [3])]
+            cases.node("Gemm", operands, {"transA": transposed, "beta": 0.5}, opset=29, oracle=reference)
+
+
+def test_grouped_matmul(cases, rng):
+    for _ in range(20):
+        rows, chosen, transposed = pick(rng, 0, 1, 7), pick(rng, 0, 1, 3), pick(rng, 0, 1)
+        weights = data(rng, [5, 3, 4] if transposed else [5, 4, 3])
+        operands = [
+            data(rng, [rows, 4]),
+            weights,
+            rng.integers(0, 5, [rows, chosen]),
+            pick(rng, None, data(rng, [5, 3])),
+        ]
+        cases.node("GroupedMatMul", operands, {"transB": transposed}, opset=29, oracle=reference)
+    operands = [Input(data(rng, [1, 4])), data(rng, [5, 4, 3]), Input(np.array([[-1]]))]
+    cases.fails("a group index is out of range", "GroupedMatMul", operands, opset=29)

@@ -201,3 +201,21 @@ def test_bad_operands_are_named(cases, rng):
     cases.fails("out of range", "CumSum", [x, Input(np.array(5))])
     cases.fails("no element", "ArgMax", [Input(x[:0], [0])])
     cases.fails("out of range", "NegativeLogLikelihoodLoss", [x, Input(ints(0, 3))])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_logarithms_of_sums_keep_tiny_terms(cases, dtype):
+    x = np.array([[0, -20, -45], [-50, 0, -60], [0, -30, 0]], dtype)
+    total = np.logaddexp.reduce(x.astype(np.float64), 1, keepdims=True)
+    for axis, turn in (1, np.asarray), (0, np.transpose):
+        cases.node("LogSoftmax", [turn(x)], {"axis": axis}, oracle=given(turn(x - total).astype(dtype)), atol=0)
+    cases.node("ReduceLogSumExp", [x, np.array([1])], oracle=given(total.astype(dtype)), atol=0)
+
+
+def test_log_cumulative_sum_exp(cases, rng):
+    for _ in range(30):
+        x = data(rng, random_shape(rng, empty=0.1), pick(rng, np.float32, np.float64)) * 60
+        x[rng.random(x.shape) < 0.1] = pick(rng, -np.inf, np.inf, np.nan)
+        axis = int(rng.integers(-x.ndim, x.ndim))
+        with np.errstate(invalid="ignore"):
+            cases.node("LogCumSumExp", [x], {"axis": axis}, opset=29, oracle=given(np.logaddexp.accumulate(x, axis)))

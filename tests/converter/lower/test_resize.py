@@ -87,6 +87,16 @@ def test_crop_and_aspect_ratio(cases, rng):
         cases.node("Resize", [x, floats(0, 0, *roi[:2], 1, 1, *roi[2:]), None, ints(2, 3, *sizes + 8)], crop)
 
 
+def test_corners_align_when_a_scale_gives_no_whole_size(cases, rng):
+    for mode in ("nearest", "linear", "cubic"):
+        attributes = {"mode": mode, "coordinate_transformation_mode": "align_corners"}
+        cases.node("Resize", [data(rng, (1, 1, 5, 7)), None, floats(1, 1, 0.5, 0.5)], attributes)
+    crop = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
+    cases.node(
+        "Resize", [data(rng, (1, 1, 5, 7)), floats(0, 0, 0.2, 0.1, 1, 1, 0.9, 0.8), floats(1, 1, 1.5, 0.5)], crop
+    )
+
+
 def test_an_axis_of_length_one_samples_the_first_pixel(cases, rng):
     x = data(rng, (1, 2, 5, 6))
     for mode in ("nearest", "linear", "cubic"):

@@ -147,6 +147,11 @@ def test_max_unpool_undoes_max_pool(cases, rng):
     cases.add(*make_model(nodes, {"x": Input(data(rng, [2, 3, 4, 6]), [0, 2, 3])}, ["y"]), exact=True)
 
 
+def test_max_unpool_numbers_the_given_shape(cases, rng):
+    operands = [data(rng, [1, 1, 2, 2]), np.array([[[[6, 8], [16, 24]]]]), np.array([1, 1, 5, 5])]
+    cases.node("MaxUnpool", operands, {"kernel_shape": [2, 2], "strides": [2, 2]}, exact=True)
+
+
 def test_empty_batches(cases, rng):
     x = Input(data(rng, [0, 2, 5, 5]), [0])
     cases.node("Conv", [x, data(rng, [4, 2, 3, 3])], oracle=given(np.zeros([0, 4, 3, 3], np.float32)))

@@ -5,8 +5,9 @@ import json
 import numpy as np
 import onnx
 import pytest
-from harness import Input, given, mote
+from harness import Const, Input, given, make_model, mote
 from int8_models import INTEGER_KERNELS, Builder, add_convolutions, add_others, add_products
+from onnx import helper
 
 
 def inspect(model, folder):
@@ -96,3 +97,25 @@ def test_table_gives_the_zero_point_for_nan(cases, rng):
     clipped = b.node("Clip", root, b.constant(np.float32(1)))
     b.outputs.append(b.node("QuantizeLinear", clipped, b.constant(np.float32(1)), b.constant(np.int8(7))))
     cases.add(*b.model(), oracle=given(np.int8([7, 8, 9])), exact=True)
+
+
+@pytest.mark.parametrize(("largest_weight", "stays_in_integers"), [(1, True), (100, False)])
+def test_a_bias_finer_than_the_product_keeps_its_fraction(cases, rng, tmp_path, largest_weight, stays_in_integers):
+    """One unit of the product is 16 steps of the output. Small weights have room to be made finer."""
+    weights = rng.integers(-1, 2, [4, 6], np.int8)
+    weights[0] = largest_weight
+    x = rng.integers(-2, 3, [5, 4], np.int8)
+    x[:, 0] = 0
+    scales = {"half": 0.5, "fine": 2**-10, "step": 2**-6}
+    operands = {"x": Input(x), "w": Const(weights), "b": Const(np.int32([-96, -64, -32, 0, 32, 96]))}
+    operands |= {name: Const(np.float32(scale)) for name, scale in scales.items()} | {"zero": Const(np.int8(0))}
+    nodes = [
+        helper.make_node("DequantizeLinear", ["x", "half"], ["real_x"]),
+        helper.make_node("DequantizeLinear", ["w", "half"], ["real_w"]),
+        helper.make_node("DequantizeLinear", ["b", "fine"], ["real_b"]),
+        helper.make_node("Gemm", ["real_x", "real_w", "real_b"], ["real_y"]),
+        helper.make_node("QuantizeLinear", ["real_y", "step", "zero"], ["y"]),
+    ]
+    model, feeds = make_model(nodes, operands, ["y"])
+    assert (kernels_of(model, tmp_path) <= INTEGER_KERNELS) == stays_in_integers
+    cases.add(model, feeds, exact=True)
