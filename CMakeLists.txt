@@ -25,6 +25,7 @@ include(cmake/runtime.cmake)
 
 if(MOTE_TOOLS)
   include(cmake/converter.cmake)
+  add_subdirectory(firmware)
   add_subdirectory(cli)
   add_subdirectory(web)
   add_subdirectory(tests)

@@ -1,21 +1,12 @@
-# The mote command. A file named *_native.cpp or *_node.cpp is one side of the host interface.
+# The mote command.
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp "${PROJECT_SOURCE_DIR}/firmware/*.cpp")
-if(EMSCRIPTEN)
-  list(FILTER sources EXCLUDE REGEX "_native\\.cpp$")
-else()
-  list(FILTER sources EXCLUDE REGEX "_node\\.cpp$")
-endif()
-
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(main|peak)\\.cpp$")
 
 # All but main, which tests and fuzzers link too.
 add_library(mote_cli STATIC ${sources})
 mote_configure_tool(mote_cli)
-# Firmware is compiled against this build's readers, where the command runs from its checkout.
-file(RELATIVE_PATH generated "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")
-set_source_files_properties("${PROJECT_SOURCE_DIR}/firmware/compiler.cpp"
-                            PROPERTIES COMPILE_DEFINITIONS MOTE_GENERATED_FOLDER="${generated}")
+target_link_libraries(mote_cli PUBLIC mote_firmware)
 
 # The peak that `bench` compares kernels with must be compiled as they are.
 add_library(mote_peak STATIC peak.cpp)
@@ -35,7 +26,5 @@ if(EMSCRIPTEN)
   target_link_options(mote PRIVATE -O1 -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH
                       -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB -sEXPORTED_FUNCTIONS=_main,_malloc -sEXPORTED_RUNTIME_METHODS=ENV)
 else()
-  find_library(MOTE_ZLIB NAMES libz.a z HINTS "${MOTE_CACHE}/tools/lib" REQUIRED)
-  target_link_libraries(mote_cli PRIVATE "${MOTE_ZLIB}")
   set_target_properties(mote PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${MOTE_COMMAND_DIR}")
 endif()

@@ -1,8 +1,7 @@
 // mote bench: how long a run takes, and which steps take it.
-#include "firmware/bench.h"
-
 #include <algorithm>
 
+#include "cli/board.h"
 #include "cli/json.h"
 #include "cli/measure.h"
 #include "cli/model.h"

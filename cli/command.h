@@ -7,11 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "converter/error.h"
+#include "firmware/host/messages.h"
 
 namespace mote::cli {
 
-using convert::text_of;
+// Files, messages and boards.
+using namespace firmware;
 
 // The command line is wrong: exit status 2.
 class UsageError : public std::runtime_error {
@@ -22,22 +23,6 @@ class UsageError : public std::runtime_error {
 template <class... Pieces>
 [[noreturn]] void wrong_usage(const Pieces&... pieces) {
   throw UsageError(text_of(pieces...));
-}
-
-// Something that the user gave is wrong, or a tool failed: exit status 1.
-template <class... Pieces>
-[[noreturn]] void fail(const Pieces&... pieces) {
-  throw convert::Error(convert::ErrorCode::kInvalidInput, text_of(pieces...));
-}
-
-// Calls `action`, and puts "`subject`: " before the message of any convert::Error that it throws.
-template <class Action>
-auto about(const std::string& subject, const Action& action) {
-  try {
-    return action();
-  } catch (const convert::Error& error) {
-    throw convert::Error(error.code(), text_of(subject, ": ", error.what()));
-  }
 }
 
 struct Option {

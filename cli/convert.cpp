@@ -1,9 +1,9 @@
 // mote convert: ONNX to .mote.
-#include "cli/files.h"
 #include "cli/measure.h"
 #include "cli/model.h"
 #include "cli/text.h"
 #include "firmware/fixed_plan.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cli/board.h"
 #include "cli/model.h"
 #include "cli/text.h"
-#include "firmware/bench.h"
 #include "firmware/library.h"
 
 namespace mote::cli {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cli/board.h"
 #include "cli/data/samples.h"
-#include "cli/files.h"
 #include "cli/text.h"
 #include "converter/onnx/identify.h"
-#include "firmware/board.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 namespace {

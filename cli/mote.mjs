@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The package's `mote` command: the WebAssembly build of the native one, and `trim`.
-import { host } from './host/host.mjs';
+import { host } from '../firmware/host/host.mjs';
 
 const args = process.argv.slice(2);
 if (args[0] === 'trim') {

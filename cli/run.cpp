@@ -3,13 +3,13 @@
 #include <cctype>
 #include <cmath>
 
+#include "cli/board.h"
 #include "cli/data/inputs.h"
 #include "cli/data/numpy.h"
-#include "cli/files.h"
 #include "cli/model.h"
 #include "cli/text.h"
 #include "cli/trace.h"
-#include "firmware/device.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 namespace {

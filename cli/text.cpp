@@ -55,12 +55,6 @@ std::string shortened(std::string text) {
   return text.substr(0, boundary(kKept)) + "..." + text.substr(boundary(text.size() - kKept));
 }
 
-std::string joined(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (&word == words.data() ? "" : ", ") + word;
-  return text;
-}
-
 std::string fixed(double number, int decimals) {
   char text[64];
   std::snprintf(text, sizeof text, "%.*f", decimals, number);

@@ -17,8 +17,6 @@ std::string printable(const std::string& text);
 std::string lower_case(std::string text);
 // On one line, with its middle left out when it is too long for a column.
 std::string shortened(std::string text);
-// "a, b, c"
-std::string joined(const std::vector<std::string>& words);
 std::string fixed(double number, int decimals);
 // "512 B", "26.3 KB", "4.75 MB", in powers of 1000.
 std::string byte_size(uint64_t bytes);

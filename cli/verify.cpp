@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "cli/board.h"
 #include "cli/data/test_case.h"
-#include "cli/files.h"
 #include "cli/model.h"
 #include "cli/text.h"
-#include "firmware/device.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "runtime/core/planner.h"
 #include "runtime/core/tensor.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 constexpr uint64_t kAlignment = 16;
@@ -112,4 +112,4 @@ ArenaLayout lay_out_arena(const ArenaProblem& problem) {
   return reordered.bytes < layout.bytes ? reordered : layout;
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace mote::cli {
+namespace mote::firmware {
 
 // Tensors are numbered from 0, and those that share their bytes have one number.
 struct ArenaProblem {
@@ -35,4 +35,4 @@ struct ArenaLayout {
 
 ArenaLayout lay_out_arena(const ArenaProblem& problem);
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -4,10 +4,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "cli/files.h"
-#include "cli/text.h"
+#include "firmware/host/files.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 using Json = nlohmann::json;
@@ -71,35 +70,13 @@ void read_description(const std::string& path, bool flush_subnormals, Board& boa
 
 }  // namespace
 
-OptionList board_option_list() {
-  return {
-      {"--board", "NAME|DIR", "run on this board, in QEMU unless --port is given"},
-      {"--port", "DEVICE", "the serial port of a board that `mote firmware --flash` has programmed"},
-      {"--flush-subnormals", nullptr, "use Helium for float32, although it flushes subnormals to zero"},
-  };
-}
-
-std::optional<Board> chosen_board(const Arguments& arguments) {
-  const auto name = arguments.value("--board");
-  if (!name) return {};
-  Board board = {.folder = find_folder(*name)};
+Board find_board(const std::string& name, bool flush_subnormals) {
+  Board board = {.folder = find_folder(name)};
   board.name = name_of_file(board.folder);
   const std::string path = join_path(board.folder, "board.json");
-  about(path, [&] { read_description(path, arguments.has("--flush-subnormals"), board); });
+  about(path, [&] { read_description(path, flush_subnormals, board); });
   if (!is_file(join_path(board.folder, "board.cpp"))) fail("there is no board.cpp in ", board.folder);
   return board;
 }
 
-bool uses_board(const Arguments& arguments) {
-  return arguments.has("--board") || arguments.has("--port") || arguments.has("--cpu");
-}
-
-std::optional<Processor> chosen_processor(const Arguments& arguments) {
-  if (const auto name = arguments.value("--cpu")) {
-    return find_processor(*name, arguments.value("--float-abi"), arguments.has("--flush-subnormals"));
-  }
-  const std::optional<Board> board = chosen_board(arguments);
-  return board ? std::optional(board->processor) : std::nullopt;
-}
-
-}  // namespace mote::cli
+}  // namespace mote::firmware

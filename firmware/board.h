@@ -1,10 +1,10 @@
 // A board is a folder with board.json and board.cpp, and openocd.cfg if it can be flashed.
 #pragma once
 
-#include "cli/command.h"
+#include "firmware/host/messages.h"
 #include "firmware/processor.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 struct Board {
   struct Memory {
@@ -22,15 +22,7 @@ struct Board {
   double instructions_per_tick = 1;
 };
 
-// --board, --port and --flush-subnormals, for the commands that run a model.
-OptionList board_option_list();
+// One of mote's own boards, or a folder.
+Board find_board(const std::string& name, bool flush_subnormals);
 
-// What --board names: one of mote's own boards, or a folder.
-std::optional<Board> chosen_board(const Arguments& arguments);
-
-// Whether the arguments ask for a microcontroller, by --board, --port or --cpu.
-bool uses_board(const Arguments& arguments);
-// That of --cpu, or of the board.
-std::optional<Processor> chosen_processor(const Arguments& arguments);
-
-}  // namespace mote::cli
+}  // namespace mote::firmware

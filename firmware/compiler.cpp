@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cli/command.h"
-#include "cli/files.h"
+#include "converter/host/slots.h"
+#include "firmware/host/files.h"
+#include "firmware/host/messages.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 // FNV-1a.
@@ -75,28 +76,6 @@ bool belongs_to_runtime(const std::string& symbol) {
                                                         !symbol.ends_with("_end") && symbol != "mote_data_image");
 }
 
-// How likely a source is to define a function, a constant or a slot of this name.
-size_t likelihood(const std::string& text, std::string name) {
-  if (name.starts_with("slot_")) {
-    if (text.find("MOTE_") == std::string::npos) return 0;
-    // Macros paste many slots' names together, so the longest start of the name counts.
-    for (name.erase(0, 5); !name.empty(); name.pop_back()) {
-      if (text.find("(" + name) != std::string::npos)
-        return 2 * name.size() + (text.find("(" + name + ",") != std::string::npos ? 1 : 0);
-    }
-    return 0;
-  }
-  size_t best = 0;
-  for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
-    // Definitions are not indented.
-    const char first = text[text.rfind('\n', at) + 1];
-    const bool is_whole = at > 0 && (text[at - 1] == ' ' || text[at - 1] == ':' || text[at - 1] == '\n') &&
-                          std::string_view("(;[ <").find(text[at + name.size()]) != std::string_view::npos;
-    best = std::max<size_t>(best, first != ' ' && first != '/' && is_whole ? 2 : 1);
-  }
-  return best;
-}
-
 }  // namespace
 
 Compiler::Compiler(Processor processor, bool fixed_plan)
@@ -117,7 +96,7 @@ CommandLine Compiler::flags() const {
   // These toolchains alone make int32_t a long. The size is the same, but templates tell the two apart.
   flags.insert(flags.end(),
                {"-U__INT32_TYPE__", "-D__INT32_TYPE__=int", "-U__UINT32_TYPE__", "-D__UINT32_TYPE__=unsigned"});
-  if (fixed_plan_) flags.emplace_back("-DMOTE_FIXED_PLAN");
+  flags.emplace_back(fixed_plan_ ? "-DMOTE_FIXED_PLAN" : "-DMOTE_LINKED_MODEL");
   if (processor_.flush_subnormals) flags.emplace_back("-DMOTE_FLUSH_SUBNORMALS");
   return flags;
 }
@@ -208,27 +187,32 @@ Object Compiler::compile_once(const std::string& path) {
   return parse_symbols(path, path + ".o", build(path, path, path + ".o"));
 }
 
-std::vector<std::string> Compiler::candidates_for(const std::string& symbol) {
-  std::string name = symbol.substr(0, symbol.find_first_of("(<"));
-  name.erase(0, name.rfind(':') + 1);
-  std::vector<std::pair<size_t, std::string>> ranked;
-  for (const std::string& source : runtime_sources_) {
-    const bool is_known = objects_.contains(source) && objects_.at(source).defined.contains(symbol);
-    ranked.emplace_back(is_known ? SIZE_MAX : likelihood(find_file(source)->text, name), source);
+std::vector<std::string> Compiler::candidates_for(const std::string& symbol, const std::string& user) {
+  for (const SlotInfo* slot : convert::all_slots()) {
+    if (symbol == text_of("mote::slot_", slot->name)) return {slot->source};
   }
-  std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+  // Anything else is declared in a header that its user reads, so the sources beside those come first.
+  const auto headers = files_read_by(user);
+  std::vector<std::pair<int, std::string>> ranked;
+  for (const std::string& source : runtime_sources_) {
+    const auto is_beside = [&](const auto& header) { return folder_of(header.first) == folder_of(source); };
+    int rank = std::ranges::any_of(headers, is_beside) ? 2 : 4;
+    if (std::ranges::any_of(convert::all_slots(), [&](const SlotInfo* slot) { return source == slot->source; })) ++rank;
+    if (headers.contains(source.substr(0, source.rfind('.')) + ".h")) rank = 1;
+    ranked.emplace_back(objects_.contains(source) ? 0 : rank, source);
+  }
+  std::ranges::sort(ranked);
   std::vector<std::string> sources;
-  for (auto& [score, source] : ranked) sources.push_back(std::move(source));
+  for (auto& [rank, source] : ranked) sources.push_back(std::move(source));
   return sources;
 }
 
-// The guesses only set the order in which sources are tried: what an object defines decides.
 void Compiler::complete(std::vector<Object>& objects) {
   for (size_t index = 0; index < objects.size(); ++index) {
     for (const std::string& symbol : std::set(objects[index].undefined)) {
       const auto defines = [&](const Object& object) { return object.defined.contains(symbol); };
       if (!belongs_to_runtime(symbol) || std::any_of(objects.begin(), objects.end(), defines)) continue;
-      const std::vector<std::string> sources = candidates_for(symbol);
+      const std::vector<std::string> sources = candidates_for(symbol, objects[index].source);
       const auto found = std::find_if(sources.begin(), sources.end(),
                                       [&](const std::string& source) { return defines(compile(source)); });
       if (found == sources.end()) fail("none of the runtime's sources defines ", symbol);
@@ -237,4 +221,4 @@ void Compiler::complete(std::vector<Object>& objects) {
   }
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

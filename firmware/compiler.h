@@ -6,7 +6,7 @@
 
 #include "firmware/processor.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 struct Object {
   // The source's path: within mote's sources for those, and otherwise as given.
@@ -50,8 +50,8 @@ class Compiler {
   std::string cache_stem(const std::string& source);
   // Writes the object, and returns its symbols as nm lists them.
   std::string build(const std::string& source, const std::string& path, const std::string& object) const;
-  // The runtime's sources, those likeliest to define the symbol first.
-  std::vector<std::string> candidates_for(const std::string& symbol);
+  // The runtime's sources that may define a symbol which the source `user` needs, the likeliest first.
+  std::vector<std::string> candidates_for(const std::string& symbol, const std::string& user);
 
   Processor processor_;
   bool fixed_plan_;
@@ -62,4 +62,4 @@ class Compiler {
   std::map<std::string, Object> objects_;
 };
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "cli/command.h"
+#include "firmware/host/messages.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 using convert::Bytes;
@@ -123,4 +123,4 @@ Connection::Frame Connection::ask(Request request, const std::vector<uint32_t>& 
   return std::move(*frame);
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

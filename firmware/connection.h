@@ -4,11 +4,11 @@
 #include <chrono>
 #include <optional>
 
-#include "cli/host/host.h"
 #include "converter/host/array.h"
 #include "embedded/firmware/protocol.h"
+#include "firmware/host/host.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 class Connection {
  public:
@@ -41,4 +41,4 @@ class Connection {
   uint32_t model_checksum_ = 0;
 };
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -5,7 +5,7 @@
 #include "firmware/generate.h"
 #include "runtime/core/model.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 using protocol::Request;
@@ -97,11 +97,4 @@ std::vector<Device::Parts> Device::run(const std::vector<Parts>& inputs) {
   return outputs;
 }
 
-std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments) {
-  if (const auto port = arguments.value("--port")) return std::make_unique<Device>(*port, session);
-  const std::optional<Board> board = chosen_board(arguments);
-  // Once the emulator has answered, it has read the image.
-  return board ? std::make_unique<Device>(Image(*board, session), session) : nullptr;
-}
-
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -4,7 +4,7 @@
 #include "firmware/connection.h"
 #include "firmware/image.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 class Device {
  public:
@@ -40,7 +40,4 @@ class Device {
   Usage usage_;
 };
 
-// The device that --port names, or QEMU with a new image for --board; null for neither.
-std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments);
-
-}  // namespace mote::cli
+}  // namespace mote::firmware

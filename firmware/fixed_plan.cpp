@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/command.h"
 #include "firmware/arena_layout.h"
+#include "firmware/host/messages.h"
 #include "runtime/core/model.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 using convert::Bytes;
@@ -255,4 +255,4 @@ std::string describe_step(const convert::Session& session, uint32_t number) {
   return text_of("node \"", origin->name()->str(), "\" (", origin->op()->str(), ")");
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

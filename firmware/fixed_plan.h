@@ -6,7 +6,7 @@
 #include "converter/host/session.h"
 #include "embedded/plan/plan.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 // The tables of plan::Plan.
 struct FixedPlan {
@@ -41,4 +41,4 @@ std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session);
 // As `node "conv1" (Conv)`, for a step of the file.
 std::string describe_step(const convert::Session& session, uint32_t number);
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

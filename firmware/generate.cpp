@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "cli/command.h"
 #include "embedded/firmware/protocol.h"
+#include "firmware/host/messages.h"
 #include "runtime/core/model.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 constexpr const char* kHeading = "// Written by mote firmware.\n";
@@ -129,4 +129,4 @@ uint32_t model_checksum(const convert::Session& session) {
   return checksum;
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -3,7 +3,7 @@
 
 #include "firmware/fixed_plan.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 // Defines, with C linkage, NAME_plan and `int NAME_run(void* arena)`.
 std::string plan_source(const FixedPlan& plan, const std::string& name);
@@ -16,4 +16,4 @@ std::string slot_list(const convert::Session& session);
 // By which the command knows that a board holds this model.
 uint32_t model_checksum(const convert::Session& session);
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cli/text.h"
 #include "firmware/generate.h"
+#include "firmware/host/messages.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 // Ample for the deepest kernels of each kind. Every run checks that some was left.
@@ -112,4 +112,4 @@ convert::Bytes Image::converted_to(const std::string& format) const {
   return read_file(path);
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -1,12 +1,12 @@
 // Firmware for one model on one board.
 #pragma once
 
-#include "cli/files.h"
 #include "converter/host/session.h"
 #include "firmware/board.h"
 #include "firmware/compiler.h"
+#include "firmware/host/files.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 class Image {
  public:
@@ -52,4 +52,4 @@ class Image {
   uint64_t stack_bytes_ = 0;
 };
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -5,12 +5,12 @@
 #include <cmath>
 #include <cstdio>
 
-#include "cli/command.h"
-#include "cli/files.h"
 #include "firmware/compiler.h"
 #include "firmware/generate.h"
+#include "firmware/host/files.h"
+#include "firmware/host/messages.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
@@ -183,4 +183,4 @@ std::map<std::string, std::string> make_library(const std::string& name, const s
   return files;
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -6,7 +6,7 @@
 #include "firmware/fixed_plan.h"
 #include "firmware/processor.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 struct LibraryModel {
   // Starts the names of its functions and, in capitals, its macros. A C identifier.
@@ -19,4 +19,4 @@ struct LibraryModel {
 std::map<std::string, std::string> make_library(const std::string& name, const std::vector<LibraryModel>& models,
                                                 const Processor& processor);
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

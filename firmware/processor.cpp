@@ -2,10 +2,9 @@
 
 #include <cstdlib>
 
-#include "cli/command.h"
-#include "cli/text.h"
+#include "firmware/host/messages.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 struct Core {
@@ -97,4 +96,4 @@ std::string run_tool(const CommandLine& command) {
   return std::move(result.output);
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cli/host/host.h"
+#include "firmware/host/host.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 struct Processor {
   // As --cpu names it.
@@ -35,4 +35,4 @@ std::string require_tool(const std::string& program);
 // Returns what the program printed. Throws, with that, when it fails.
 std::string run_tool(const CommandLine& command);
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

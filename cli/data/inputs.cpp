@@ -5,9 +5,9 @@
 
 #include "cli/command.h"
 #include "cli/data/numpy.h"
-#include "cli/files.h"
 #include "converter/convert.h"
 #include "converter/onnx/identify.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 namespace {

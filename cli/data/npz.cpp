@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/data/numpy.h"
-#include "cli/host/host.h"
+#include "firmware/host/host.h"
 #include "runtime/core/tensor.h"
 
 namespace mote::cli {

@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/data/inputs.h"
-#include "cli/files.h"
 #include "cli/text.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
-#include "cli/files.h"
+#include "firmware/host/files.h"
 
 namespace mote::cli {
 

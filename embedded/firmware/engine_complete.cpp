@@ -1,14 +1,8 @@
 // For dynamic shapes and control flow: the model file as it is, with all the RAM that is left as its arena.
 #include "embedded/firmware/engine.h"
 #include "embedded/firmware/start.h"
+#include "runtime/core/loader.h"
 #include "runtime/core/message.h"
-
-// From the generated source.
-extern "C" {
-extern const uint8_t image_file[];
-extern const uint32_t image_file_bytes;
-extern const mote_options image_options;
-}
 
 namespace mote::firmware {
 namespace {
@@ -29,8 +23,7 @@ Code checked(mote_status status) {
 
 Code load() {
   if (model != nullptr) return 0;
-  return checked(
-      mote_load(image_file, image_file_bytes, &image_options, mote_arena_begin, arena_bytes(), &model, &error));
+  return checked(load_linked_model(mote_arena_begin, arena_bytes(), &model, &error));
 }
 
 }  // namespace

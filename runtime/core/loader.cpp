@@ -1,5 +1,7 @@
 // Checks a file's structure and the meaning of everything that the executor itself relies on. Each kernel's `prepare`
 // checks the rest.
+#include "runtime/core/loader.h"
+
 #include <new>
 
 #include "runtime/core/model.h"
@@ -283,32 +285,46 @@ void apply_options(const mote_options* given, Model& model) {
   if (options.parallel_for != nullptr) model.settings.threads = min(max<uint32_t>(options.threads, 1), kMaxThreads);
 }
 
-}  // namespace
-}  // namespace mote
-
-mote_status mote_load(const void* file, size_t file_bytes, const mote_options* options, void* arena, size_t arena_bytes,
-                      mote_model** model, mote_error* error) {
+mote_status load(const void* file, size_t file_bytes, const mote_options* options, void* arena, size_t arena_bytes,
+                 mote_model** model, mote_error* error) {
   if (error != nullptr) error->message[0] = '\0';
   *model = nullptr;
-  if (!mote::is_aligned(file, 8) || !mote::is_aligned(arena, 8)) {
-    mote::say(error, "the model file and the arena must be aligned to 8 bytes");
+  if (!is_aligned(file, 8) || !is_aligned(arena, 8)) {
+    say(error, "the model file and the arena must be aligned to 8 bytes");
     return MOTE_INVALID_INPUT;
   }
-  mote_status status = mote::check_structure(static_cast<const uint8_t*>(file), file_bytes, error);
+  mote_status status = check_structure(static_cast<const uint8_t*>(file), file_bytes, error);
   if (status != MOTE_OK) return status;
 
-  mote::Loader loader(*mote::fb::GetModel(file), error);
+  Loader loader(*fb::GetModel(file), error);
   const uint64_t needed = loader.fixed_bytes();
   if (needed > arena_bytes) {
-    if (error != nullptr) error->needed_bytes = static_cast<size_t>(mote::min<uint64_t>(needed, SIZE_MAX));
-    mote::say(error, "the arena has % bytes but loading needs %", arena_bytes, needed);
-    return needed > mote::kMaxTensorBytes ? MOTE_LIMIT_EXCEEDED : MOTE_NEED_MEMORY;
+    if (error != nullptr) error->needed_bytes = static_cast<size_t>(min<uint64_t>(needed, SIZE_MAX));
+    say(error, "the arena has % bytes but loading needs %", arena_bytes, needed);
+    return needed > kMaxTensorBytes ? MOTE_LIMIT_EXCEEDED : MOTE_NEED_MEMORY;
   }
   auto* loaded = new (arena) mote_model;
   loaded->fixed_bytes = static_cast<size_t>(needed);
-  mote::apply_options(options, *loaded);
+  apply_options(options, *loaded);
   if ((status = loader.load(*loaded)) != MOTE_OK) return status;
   loaded->heap.add(static_cast<uint8_t*>(arena) + needed, arena_bytes - loaded->fixed_bytes);
   *model = loaded;
   return MOTE_OK;
 }
+
+}  // namespace
+}  // namespace mote
+
+// Firmware has only a stand-in for the verifier, so it can load nothing but the file that was verified and linked in.
+#if defined(MOTE_FIXED_PLAN)
+#error "A build for fixed plans checks nothing, so it cannot load a model."
+#elif defined(MOTE_LINKED_MODEL)
+mote_status mote::load_linked_model(void* arena, size_t arena_bytes, mote_model** model, mote_error* error) {
+  return load(image_file, image_file_bytes, &image_options, arena, arena_bytes, model, error);
+}
+#else
+mote_status mote_load(const void* file, size_t file_bytes, const mote_options* options, void* arena, size_t arena_bytes,
+                      mote_model** model, mote_error* error) {
+  return mote::load(file, file_bytes, options, arena, arena_bytes, model, error);
+}
+#endif

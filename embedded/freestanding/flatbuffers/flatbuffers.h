@@ -5,6 +5,11 @@
 // library, so the verifier here accepts everything. The builder is declared and never defined.
 #pragma once
 
+// Neither kind of build has mote_load: see runtime/core/loader.cpp.
+#if !defined(MOTE_FIXED_PLAN) && !defined(MOTE_LINKED_MODEL)
+#error "This stand-in verifies nothing. A runtime that loads models needs the real FlatBuffers headers."
+#endif
+
 #include <stddef.h>
 #include <stdint.h>
 

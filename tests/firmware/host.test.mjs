@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { test } from 'node:test';
-import { host } from '../../cli/host/host.mjs';
+import { host } from '../../firmware/host/host.mjs';
 
 const words = (...list) => Buffer.from(list.map((word) => `${word}\0`).join(''));
 const text = ({ bytes }) => Buffer.from(bytes).toString();

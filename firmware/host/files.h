@@ -6,7 +6,7 @@
 
 #include "converter/host/array.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 
 convert::Bytes read_file(const std::string& path);
 
@@ -44,4 +44,4 @@ class TemporaryFolder {
   std::string path_;
 };
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

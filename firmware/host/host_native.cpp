@@ -13,16 +13,16 @@
 #include <cstring>
 #include <utility>
 
-#include "cli/command.h"
-#include "cli/files.h"
-#include "cli/host/host.h"
+#include "firmware/host/files.h"
+#include "firmware/host/host.h"
+#include "firmware/host/messages.h"
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
 extern char** environ;
 #endif
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 constexpr int kForever = -1;
@@ -167,4 +167,4 @@ std::vector<uint8_t> inflate(std::span<const uint8_t> compressed, size_t size) {
   return bytes;
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

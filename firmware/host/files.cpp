@@ -1,4 +1,4 @@
-#include "cli/files.h"
+#include "firmware/host/files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,9 +11,9 @@
 #include <filesystem>
 #include <random>
 
-#include "cli/command.h"
+#include "firmware/host/messages.h"
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 namespace fs = std::filesystem;
@@ -145,4 +145,4 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path_, ignored);
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

@@ -1,4 +1,4 @@
-// The Node.js side of cli/host/host.h. The command blocks while it waits, and Node.js streams need an event loop, so
+// The Node.js side of firmware/host/host.h. The command blocks while it waits, and Node.js streams need an event loop, so
 // processes and serial ports live in a worker (channels.mjs).
 import { fileURLToPath } from 'node:url';
 import { MessageChannel, Worker, receiveMessageOnPort } from 'node:worker_threads';

@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "cli/command.h"
-#include "cli/host/host.h"
+#include "firmware/host/host.h"
+#include "firmware/host/messages.h"
 
 // clang-format off
 // Calls host[method](number, bytes). The answer is in memory from malloc: bytes, or an error's message.
@@ -25,7 +25,7 @@ EM_JS(uint8_t*, call_host, (const char* method, int number, const void* data, si
 EM_JS_DEPS(mote_host, "$UTF8ToString")
 // clang-format on
 
-namespace mote::cli {
+namespace mote::firmware {
 namespace {
 
 struct Answer {
@@ -101,4 +101,4 @@ std::vector<uint8_t> inflate(std::span<const uint8_t> compressed, size_t size) {
   return {answer.bytes.begin(), answer.bytes.end()};
 }
 
-}  // namespace mote::cli
+}  // namespace mote::firmware

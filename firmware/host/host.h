@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace mote::cli {
+namespace mote::firmware {
 
 // A program's name, looked up on PATH, and its arguments. No shell sees them.
 using CommandLine = std::vector<std::string>;
@@ -47,4 +47,4 @@ std::string source_folder();
 // Decompresses a raw DEFLATE stream that must give exactly `size` bytes.
 std::vector<uint8_t> inflate(std::span<const uint8_t> compressed, size_t size);
 
-}  // namespace mote::cli
+}  // namespace mote::firmware
