@@ -7,7 +7,7 @@ namespace {
 
 // bool conditions -> nothing. It checks while planning, so its message comes before those of the steps that it guards.
 bool prepare_require(Step& step) {
-  const auto* params = checked_params<fb::Require>(step);
+  const auto* params = checked_params(step, kRequire);
   if (params == nullptr || !step.expect(0, Type::kBool) || !step.read(0)) return false;
   for (size_t index = 0, count = step.in(0).count(); index < count; ++index) {
     if (step.in(0).as<uint8_t>()[index] == 0) return step.fail("%", params->message()->c_str());

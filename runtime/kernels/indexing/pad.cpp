@@ -1,4 +1,3 @@
-// Inputs: x; int64 amounts [2 * rank], before each axis and then after each; and, optionally, one element to fill with.
 // Negative amounts crop first, so reflection and wrapping see only what is left.
 #include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
@@ -12,12 +11,12 @@ namespace {
 struct AxisMap {
   AxisMap() = default;
   AxisMap(const Step& step, int axis) {
-    const int64_t* amounts = step.in(1).as<const int64_t>();
+    const int64_t* amounts = step.in(kPad.amounts).as<const int64_t>();
     const auto before = static_cast<int32_t>(amounts[axis]);
-    const auto after = static_cast<int32_t>(amounts[axis + step.in(0).rank]);
+    const auto after = static_cast<int32_t>(amounts[axis + step.in(kPad.x).rank]);
     first = max(before, 0);
     skipped = max(-before, 0);
-    const int32_t end = step.in(0).dims[axis] + min(after, 0);
+    const int32_t end = step.in(kPad.x).dims[axis] + min(after, 0);
     kept = end > skipped ? end - skipped : 0;
     is_whole = before == 0 && after == 0;
   }
@@ -41,16 +40,18 @@ struct AxisMap {
 };
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Pad>(step);
-  const Tensor& x = step.in(0);
-  if (params == nullptr || !step.expect_count(1, Type::kInt64, size_t{2} * x.rank) || !step.read(1)) return false;
-  if (step.has(2) && !step.expect_count(2, x.type, 1)) return false;
+  const auto* params = checked_params(step, kPad);
+  const Tensor& x = step.in(kPad.x);
+  if (params == nullptr || !step.expect_count(kPad.amounts, Type::kInt64, size_t{2} * x.rank) ||
+      !step.read(kPad.amounts))
+    return false;
+  if (step.has(kPad.fill) && !step.expect_count(kPad.fill, x.type, 1)) return false;
   if (x.rank == 0) return step.malformed();
   constexpr auto kLimit = static_cast<int64_t>(kMaxTensorBytes);
   Shape shape = x;
   for (int axis = 0; axis < x.rank; ++axis) {
-    const int64_t before = step.in(1).as<const int64_t>()[axis];
-    const int64_t after = step.in(1).as<const int64_t>()[axis + x.rank];
+    const int64_t before = step.in(kPad.amounts).as<const int64_t>()[axis];
+    const int64_t after = step.in(kPad.amounts).as<const int64_t>()[axis + x.rank];
     const bool in_range = min(before, after) >= -kLimit && max(before, after) <= kLimit;
     if (in_range) shape.dims[axis] += before + after;
     if (!in_range || shape.dims[axis] < 0 ||
@@ -64,10 +65,10 @@ bool prepare(Step& step) {
 class Padder {
  public:
   explicit Padder(const Step& step)
-      : x_(step.in(0)),
+      : x_(step.in(kPad.x)),
         output_(step.out()),
-        mode_(params_of<fb::Pad>(step).mode()),
-        fill_(step.has(2) ? step.in(2).as<const uint8_t>() : kZeros) {
+        mode_(params_of(step, kPad).mode()),
+        fill_(step.has(kPad.fill) ? step.in(kPad.fill).as<const uint8_t>() : kZeros) {
     for (int axis = 0; axis < x_.rank; ++axis) {
       maps_[axis] = AxisMap(step, axis);
       in_strides_[axis] = x_.count(axis + 1, x_.rank) * size_of(x_.type);

@@ -5,10 +5,11 @@
 namespace mote {
 namespace {
 
-// Inputs: coordinates [..., K] and the sizes [K] of the axes that they index. Output [...]: row-major positions.
 bool prepare_flatten(Step& step) {
-  const Tensor& coordinates = step.in(0);
-  if (!step.expect(0, Type::kInt64) || !step.expect_count(1, Type::kInt64, coordinates.dim_from_end(0))) return false;
+  const Tensor& coordinates = step.in(kFlattenIndices.coordinates);
+  if (!step.expect(kFlattenIndices.coordinates, Type::kInt64) ||
+      !step.expect_count(kFlattenIndices.sizes, Type::kInt64, coordinates.dim_from_end(0)))
+    return false;
   if (coordinates.rank == 0) return step.malformed();
   Shape shape = coordinates;
   shape.dims[--shape.rank] = 0;
@@ -16,9 +17,9 @@ bool prepare_flatten(Step& step) {
 }
 
 bool run_flatten(const Step& step, uint32_t, uint32_t) {
-  const int64_t* coordinate = step.in(0).as<const int64_t>();
-  const int64_t* sizes = step.in(1).as<const int64_t>();
-  const size_t depth = step.in(1).count();
+  const int64_t* coordinate = step.in(kFlattenIndices.coordinates).as<const int64_t>();
+  const int64_t* sizes = step.in(kFlattenIndices.sizes).as<const int64_t>();
+  const size_t depth = step.in(kFlattenIndices.sizes).count();
   for (size_t i = 0, count = step.out().count(); i < count; ++i) {
     uint64_t position = 0;
     for (size_t axis = 0; axis < depth; ++axis, ++coordinate) {

@@ -1,5 +1,4 @@
-// Weighted sums of entries along one axis: out[.., j, ..] = sum over t of weights[j, t] * x[.., indices[j, t], ..].
-// Inputs: x, int32 indices [J, T] and weights [J, T]. An index outside the axis stands for no term at all.
+// Weighted sums of entries along one axis.
 #include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
@@ -20,20 +19,21 @@ struct Taps {
 };
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Resample>(step);
-  if (params == nullptr || !step.expect(0, Type::kFloat32) || !step.expect(1, Type::kInt32, 2) ||
-      !step.expect(2, Type::kFloat32, 2)) {
+  const auto* params = checked_params(step, kResample);
+  if (params == nullptr || !step.expect(kResample.x, Type::kFloat32) ||
+      !step.expect(kResample.indices, Type::kInt32, 2) || !step.expect(kResample.weights, Type::kFloat32, 2)) {
     return false;
   }
-  const Tensor& x = step.in(0);
-  if (params->axis() >= x.rank || !step.in(1).same_shape(step.in(2))) return step.malformed();
+  const Tensor& x = step.in(kResample.x);
+  if (params->axis() >= x.rank || !step.in(kResample.indices).same_shape(step.in(kResample.weights)))
+    return step.malformed();
   Shape shape = x;
-  shape.dims[params->axis()] = step.in(1).dims[0];
+  shape.dims[params->axis()] = step.in(kResample.indices).dims[0];
   if (!prepare_chain(step, Type::kFloat32, shape)) return false;
   const AroundAxes axes(step.out(), params->axis());
   const size_t rows = axes.outer * axes.length;
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(rows, pieces_per_tile(axes.inner)), 1));
-  step.needs.multiply_adds = uint64_t{step.out().count()} * step.in(1).dims[1];
+  step.needs.multiply_adds = uint64_t{step.out().count()} * step.in(kResample.indices).dims[1];
   return step.reserve(min(2 * kBatch, step.out().count()) * sizeof(float));
 }
 
@@ -86,12 +86,12 @@ MOTE_NOINLINE void blend_elements(const float* x, size_t offset, size_t length, 
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const AroundAxes axes(step.in(0), params_of<fb::Resample>(step).axis());
-  const auto entries = static_cast<size_t>(step.in(1).dims[0]);
-  const auto tap_count = static_cast<size_t>(step.in(1).dims[1]);
-  const float* x = step.in(0).as<const float>();
-  const int32_t* indices = step.in(1).as<const int32_t>();
-  const float* weights = step.in(2).as<const float>();
+  const AroundAxes axes(step.in(kResample.x), params_of(step, kResample).axis());
+  const auto entries = static_cast<size_t>(step.in(kResample.indices).dims[0]);
+  const auto tap_count = static_cast<size_t>(step.in(kResample.indices).dims[1]);
+  const float* x = step.in(kResample.x).as<const float>();
+  const int32_t* indices = step.in(kResample.indices).as<const int32_t>();
+  const float* weights = step.in(kResample.weights).as<const float>();
   Chain chain(step);
   auto* results = reinterpret_cast<float*>(chain.scratch_end());
   const size_t tile_rows = pieces_per_tile(axes.inner);

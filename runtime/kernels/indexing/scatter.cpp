@@ -1,5 +1,3 @@
-// Inputs: x [rows, width], int64 row numbers [M] and updates [M, width]. The output is x with each update, in order,
-// written over its row (`scatter`, for any type) or folded into it.
 #include "format/contracts/indexing.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/reduction/scalar_fold.h"
@@ -10,10 +8,13 @@ namespace {
 using UpdateFunction = void (*)(const Step& step, void* row, const void* update, size_t bytes);
 
 bool prepare_replace(Step& step) {
-  const Tensor& x = step.in(0);
-  if (!step.expect(0, x.type, 2) || !step.expect(1, Type::kInt64, 1) || !step.expect(2, x.type, 2)) return false;
-  if (step.in(2).dims[0] != step.in(1).dims[0] || step.in(2).dims[1] != x.dims[1]) {
-    return step.fail("% updates do not fit % places in %", step.in(2), step.in(1), x);
+  const Tensor& x = step.in(kScatter.x);
+  if (!step.expect(kScatter.x, x.type, 2) || !step.expect(kScatter.places, Type::kInt64, 1) ||
+      !step.expect(kScatter.updates, x.type, 2))
+    return false;
+  if (step.in(kScatter.updates).dims[0] != step.in(kScatter.places).dims[0] ||
+      step.in(kScatter.updates).dims[1] != x.dims[1]) {
+    return step.fail("% updates do not fit % places in %", step.in(kScatter.updates), step.in(kScatter.places), x);
   }
   step.needs.in_place = 1;
   return step.set_output(0, x.type, x);
@@ -21,28 +22,29 @@ bool prepare_replace(Step& step) {
 
 template <class T>
 bool prepare_fold(Step& step) {
-  return checked_params<fb::Scatter>(step) != nullptr && step.expect(0, kTypeOf<T>) && prepare_replace(step);
+  return checked_params(step, kScatter) != nullptr && step.expect(kScatter.x, kTypeOf<T>) && prepare_replace(step);
 }
 
 void replace(const Step&, void* row, const void* update, size_t bytes) { __builtin_memmove(row, update, bytes); }
 
 template <class T>
 void fold_in(const Step& step, void* row, const void* update, size_t bytes) {
-  const fb::Fold fold = params_of<fb::Scatter>(step).fold();
+  const fb::Fold fold = params_of(step, kScatter).fold();
   T* out = static_cast<T*>(row);
   for (size_t i = 0; i < bytes / sizeof(T); ++i) out[i] = fold_pair(fold, out[i], static_cast<const T*>(update)[i]);
 }
 
 bool apply_updates(const Step& step, UpdateFunction update) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kScatter.x);
   auto* out = step.out().as<uint8_t>();
   if (out != x.data) __builtin_memcpy(out, x.data, x.bytes());
   const size_t row_bytes = x.dims[1] * size_of(x.type);
-  for (int32_t i = 0; i < step.in(1).dims[0]; ++i) {
-    const int64_t row = step.in(1).as<const int64_t>()[i];
+  for (int32_t i = 0; i < step.in(kScatter.places).dims[0]; ++i) {
+    const int64_t row = step.in(kScatter.places).as<const int64_t>()[i];
     if (row < 0 || row >= x.dims[0])
       return step.fail("index % is out of range for an axis of length %", row, x.dims[0]);
-    update(step, out + static_cast<size_t>(row) * row_bytes, step.in(2).as<const uint8_t>() + i * row_bytes, row_bytes);
+    update(step, out + static_cast<size_t>(row) * row_bytes,
+           step.in(kScatter.updates).as<const uint8_t>() + i * row_bytes, row_bytes);
   }
   return true;
 }

@@ -1,5 +1,3 @@
-// Inputs: x and an int64 k. Output: the int64 indices of the first k elements of each row of the last axis, in sorted
-// order, with equal elements in the order of their indices.
 #include "format/contracts/indexing.h"
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
@@ -13,14 +11,14 @@ namespace {
 using SelectFunction = void (*)(const void* row, uint32_t length, uint64_t flip, Ranked* heap, uint32_t k);
 
 bool prepare_typed(Step& step, Type type) {
-  if (checked_params<fb::TopK>(step) == nullptr || !step.expect(0, type) || !step.expect_count(1, Type::kInt64, 1) ||
-      !step.read(1)) {
+  if (checked_params(step, kTopK) == nullptr || !step.expect(kTopK.x, type) ||
+      !step.expect_count(kTopK.k, Type::kInt64, 1) || !step.read(kTopK.k)) {
     return false;
   }
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kTopK.x);
   if (x.rank == 0) return step.malformed();
   const AroundAxes axes(x, x.rank - 1);
-  const int64_t k = *step.in(1).as<const int64_t>();
+  const int64_t k = *step.in(kTopK.k).as<const int64_t>();
   if (k < 0 || k > x.dim_from_end(0)) return step.fail("k is % but the axis has length %", k, axes.length);
   Shape shape = x;
   shape.dims[x.rank - 1] = k;
@@ -47,10 +45,10 @@ void select_lowest(const void* row, uint32_t length, uint64_t flip, Ranked* heap
 }
 
 MOTE_NOINLINE bool run_rows(const Step& step, uint32_t begin, uint32_t end, SelectFunction select) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kTopK.x);
   const AroundAxes axes(x, x.rank - 1);
   const auto k = static_cast<uint32_t>(step.out().dim_from_end(0));
-  const uint64_t flip = params_of<fb::TopK>(step).largest() ? UINT64_MAX : 0;
+  const uint64_t flip = params_of(step, kTopK).largest() ? UINT64_MAX : 0;
   auto* heap = reinterpret_cast<Ranked*>(step.scratch);
   const size_t tile_rows = pieces_per_tile(axes.length);
   for (size_t row = begin * tile_rows, last = min(end * tile_rows, axes.outer); row < last; ++row) {

@@ -7,15 +7,15 @@ namespace {
 
 // Input 1 is the table, of the output's type, indexed by the bits of input 0.
 bool prepare(Step& step) {
-  const Type type = step.in(1).type;
-  if (size_of(step.in(0).type) != 1 || (type != Type::kInt8 && type != Type::kUInt8)) return step.malformed();
+  const Type type = step.in(kLookup.table).type;
+  if (size_of(step.in(kLookup.x).type) != 1 || (type != Type::kInt8 && type != Type::kUInt8)) return step.malformed();
   step.needs.in_place = 1;
-  return step.expect_count(1, type, 256) && step.set_output(0, type, step.in(0));
+  return step.expect_count(kLookup.table, type, 256) && step.set_output(0, type, step.in(kLookup.x));
 }
 
 bool run(const Step& step, uint32_t, uint32_t) {
-  const auto* x = step.in(0).as<const uint8_t>();
-  const auto* table = step.in(1).as<const uint8_t>();
+  const auto* x = step.in(kLookup.x).as<const uint8_t>();
+  const auto* table = step.in(kLookup.table).as<const uint8_t>();
   auto* out = step.out().as<uint8_t>();
   const size_t count = step.out().count();
 #pragma GCC unroll 4

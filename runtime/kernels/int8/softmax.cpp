@@ -8,19 +8,21 @@ namespace int8 {
 namespace {
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Int8Softmax>(step);
-  if (params == nullptr || !step.expect(0, Type::kInt8) || !step.expect_count(1, Type::kInt32, 256)) return false;
+  const auto* params = checked_params(step, kInt8Softmax);
+  if (params == nullptr || !step.expect(kInt8Softmax.x, Type::kInt8) ||
+      !step.expect_count(kInt8Softmax.exponentials, Type::kInt32, 256))
+    return false;
   if (params->range() == nullptr || params->multiplier() < 0) return step.malformed();
   step.needs.in_place = 1;
-  return step.set_output(0, Type::kInt8, step.in(0));
+  return step.set_output(0, Type::kInt8, step.in(kInt8Softmax.x));
 }
 
 bool run(const Step& step, uint32_t, uint32_t) {
-  const auto& params = params_of<fb::Int8Softmax>(step);
+  const auto& params = params_of(step, kInt8Softmax);
   const Range range = range_of(*params.range());
-  const auto* exponentials = step.in(1).as<const uint32_t>();
-  const auto length = static_cast<size_t>(step.in(0).dim_from_end(0));
-  const auto* x = step.in(0).as<const int8_t>();
+  const auto* exponentials = step.in(kInt8Softmax.exponentials).as<const uint32_t>();
+  const auto length = static_cast<size_t>(step.in(kInt8Softmax.x).dim_from_end(0));
+  const auto* x = step.in(kInt8Softmax.x).as<const int8_t>();
   auto* out = step.out().as<int8_t>();
   for (size_t left = step.out().count(); left != 0; left -= length, x += length, out += length) {
     int8_t largest = -128;

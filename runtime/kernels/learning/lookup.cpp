@@ -1,5 +1,3 @@
-// Finds rows [N, width] in a table [M, any width] of the same type, whose rows are sorted by their bytes. The narrower
-// of two rows counts as padded with zeros. Output: int32 [N] places in the table, M for a row that is not there.
 #include "format/contracts/text.h"
 #include "runtime/core/step.h"
 
@@ -7,9 +5,9 @@ namespace mote {
 namespace {
 
 bool prepare(Step& step) {
-  if (!step.has(0)) return step.malformed();
-  const Tensor& rows = step.in(0);
-  return step.expect(0, rows.type, 2) && step.expect(1, rows.type, 2) &&
+  if (!step.has(kFindKeys.keys)) return step.malformed();
+  const Tensor& rows = step.in(kFindKeys.keys);
+  return step.expect(kFindKeys.keys, rows.type, 2) && step.expect(kFindKeys.table, rows.type, 2) &&
          step.set_output(0, Type::kInt32, Shape().push(rows.dims[0]));
 }
 
@@ -37,10 +35,10 @@ int32_t place_of(const uint8_t* row, size_t row_bytes, const Tensor& table) {
 }
 
 bool run(const Step& step, uint32_t /*begin*/, uint32_t /*end*/) {
-  const Tensor& rows = step.in(0);
+  const Tensor& rows = step.in(kFindKeys.keys);
   const size_t row_bytes = rows.dims[1] * size_of(rows.type);
   for (int32_t i = 0; i < rows.dims[0]; ++i) {
-    step.out().as<int32_t>()[i] = place_of(rows.as<uint8_t>() + i * row_bytes, row_bytes, step.in(1));
+    step.out().as<int32_t>()[i] = place_of(rows.as<uint8_t>() + i * row_bytes, row_bytes, step.in(kFindKeys.table));
   }
   return true;
 }

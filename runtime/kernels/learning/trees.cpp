@@ -13,7 +13,7 @@ constexpr int32_t kRowsPerTile = 32;
 constexpr int kLanes = 4;
 
 bool prepare(Step& step, Type type) {
-  const auto* params = checked_params<fb::Trees>(step);
+  const auto* params = checked_params(step, kTrees);
   if (params == nullptr || !step.expect(kTrees.features, type, 2) || !step.expect(kTrees.trees, Type::kInt32, 2) ||
       !step.expect(kTrees.forks, Type::kInt32, 2) || !step.expect(kTrees.thresholds, type, 1) ||
       !step.expect(kTrees.leaves, type, 1) || !step.read(kTrees.trees) || !step.read(kTrees.forks)) {
@@ -75,7 +75,7 @@ void add_leaf(fb::TreeAggregate aggregate, const T* leaf, int32_t width, T* scor
 
 template <class T>
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const fb::TreeAggregate aggregate = params_of<fb::Trees>(step).aggregate();
+  const fb::TreeAggregate aggregate = params_of(step, kTrees).aggregate();
   const Tensor& rows = step.in(kTrees.features);
   const Tree* trees = step.in(kTrees.trees).as<Tree>();
   const int32_t tree_count = step.in(kTrees.trees).dims[0];

@@ -1,5 +1,4 @@
-// Sums overlapping windows into an image: the second half of a transposed convolution. Inputs: columns
-// [N, places..., groups * taps * channels of a group]; the image's sizes; and how much to crop from the start of each.
+// Sums overlapping windows into an image: the second half of a transposed convolution.
 #include "format/contracts/linear.h"
 #include "format/linear_generated.h"
 #include "runtime/core/params.h"
@@ -9,14 +8,14 @@ namespace mote {
 namespace {
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Col2Im>(step);
+  const auto* params = checked_params(step, kCol2Im);
   if (params == nullptr) return false;
   const auto& axes = *params->window()->axes();
-  const Tensor& columns = step.in(0);
+  const Tensor& columns = step.in(kCol2Im.columns);
   if (axes.size() < 1 || axes.size() > kMaxRank - 2 || params->groups() < 1) return step.malformed();
-  if (!step.expect(0, Type::kFloat32, static_cast<int>(axes.size()) + 2) ||
-      !step.expect_count(1, Type::kInt64, axes.size()) || !step.expect_count(2, Type::kInt64, axes.size()) ||
-      !step.read(1)) {
+  if (!step.expect(kCol2Im.columns, Type::kFloat32, static_cast<int>(axes.size()) + 2) ||
+      !step.expect_count(kCol2Im.sizes, Type::kInt64, axes.size()) ||
+      !step.expect_count(kCol2Im.crops, Type::kInt64, axes.size()) || !step.read(kCol2Im.sizes)) {
     return false;
   }
   Shape shape;
@@ -27,7 +26,7 @@ bool prepare(Step& step) {
     if (axis.kernel() < 1 || axis.stride() < 1 || axis.dilation() < 1) return step.malformed();
     if (channels % axis.kernel() != 0) return step.fail("the columns % do not hold whole windows", columns);
     channels /= axis.kernel();
-    shape.push(step.in(1).as<int64_t>()[index]);
+    shape.push(step.in(kCol2Im.sizes).as<int64_t>()[index]);
   }
   if (channels % params->groups() != 0) return step.malformed();
   if (!prepare_chain(step, Type::kFloat32, shape.push(channels))) return false;
@@ -97,12 +96,12 @@ struct RowSum {
 };
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const auto& params = params_of<fb::Col2Im>(step);
+  const auto& params = params_of(step, kCol2Im);
   const Tensor& out = step.out();
   const size_t length = out.count(out.rank - 2, out.rank);
   const size_t groups = params.groups();
   TileResults results(step, length);
-  RowSum sum{*params.window()->axes(),     step.in(0),         step.in(2).as<int64_t>(), groups,
+  RowSum sum{*params.window()->axes(),     step.in(kCol2Im.columns), step.in(kCol2Im.crops).as<int64_t>(), groups,
              out.dim_from_end(0) / groups, out.dim_from_end(1)};
   for (uint32_t tile = begin; tile < end; ++tile) {
     size_t image = tile;

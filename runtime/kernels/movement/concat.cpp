@@ -8,7 +8,7 @@ namespace {
 
 // pieces... -> joined along an axis
 bool prepare_concat(Step& step) {
-  const auto* params = checked_params<fb::Along>(step);
+  const auto* params = checked_params(step, kConcat);
   if (params == nullptr) return false;
   const int axis = params->axis();
   const Tensor& first = step.in(0);
@@ -29,7 +29,7 @@ bool prepare_concat(Step& step) {
 
 bool run_concat(const Step& step, uint32_t begin, uint32_t end) {
   const Tensor& output = step.out();
-  const int axis = params_of<fb::Along>(step).axis();
+  const int axis = params_of(step, kConcat).axis();
   const size_t entry_bytes = output.count(axis + 1, output.rank) * size_of(output.type);
   const uint64_t rows = output.count(0, axis);
   const auto first_row = static_cast<size_t>(rows * begin / step.needs.tiles);

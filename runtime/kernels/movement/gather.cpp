@@ -8,12 +8,12 @@ namespace {
 
 // x, int32 or int64 indices -> as ONNX's Gather
 bool prepare_gather(Step& step) {
-  const auto* params = checked_params<fb::Along>(step);
+  const auto* params = checked_params(step, kGather);
   if (params == nullptr) return false;
-  const Tensor& x = step.in(0);
-  const Tensor& indices = step.in(1);
+  const Tensor& x = step.in(kGather.x);
+  const Tensor& indices = step.in(kGather.indices);
   if (params->axis() >= x.rank) return step.fail("axis % is out of range for shape %", params->axis(), x);
-  if (indices.type != Type::kInt32 && !step.expect(1, Type::kInt64)) return false;
+  if (indices.type != Type::kInt32 && !step.expect(kGather.indices, Type::kInt64)) return false;
   Shape shape;
   for (int axis = 0; axis < x.rank; ++axis) {
     if (axis != params->axis()) {
@@ -26,9 +26,9 @@ bool prepare_gather(Step& step) {
 }
 
 bool run_gather(const Step& step, uint32_t, uint32_t) {
-  const Tensor& x = step.in(0);
-  const Tensor& indices = step.in(1);
-  const int axis = params_of<fb::Along>(step).axis();
+  const Tensor& x = step.in(kGather.x);
+  const Tensor& indices = step.in(kGather.indices);
+  const int axis = params_of(step, kGather).axis();
   const int64_t length = x.dims[axis];
   const size_t element_size = size_of(x.type);
   const size_t entry_bytes = x.count(axis + 1, x.rank) * element_size;

@@ -20,7 +20,7 @@ int32_t stride_of(const Tensor& x, int axis) { return static_cast<int32_t>(x.cou
 // x -> x with its axes permuted
 bool prepare_transpose(Step& step) {
   const Tensor& x = step.in(0);
-  const auto* params = checked_params<fb::Transpose>(step);
+  const auto* params = checked_params(step, kTranspose);
   if (params == nullptr) return false;
   const uint32_t rank = params->permutation()->size();
   if (rank != x.rank) return step.fail("expected an operand of rank % but found shape %", rank, x);
@@ -45,7 +45,7 @@ bool run_transpose(const Step& step, uint32_t begin, uint32_t end) {
   const Tensor& x = step.in(0);
   if (x.data == step.out().data) return true;
   StridedSource source = source_of(x);
-  for (const uint8_t axis : *params_of<fb::Transpose>(step).permutation())
+  for (const uint8_t axis : *params_of(step, kTranspose).permutation())
     source.add_axis(x.dims[axis], stride_of(x, axis));
   copy_strided(step, source, begin, end);
   return true;
@@ -68,26 +68,27 @@ Cut cut_of(int64_t dim, int64_t start, int64_t end, int64_t step) {
 }
 
 bool find_cuts(const Step& step, Cut (&cuts)[kMaxRank]) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kSlice.x);
   for (int axis = 0; axis < x.rank; ++axis) cuts[axis].length = x.dims[axis];
-  for (int32_t index = 0; index < step.in(1).dims[0]; ++index) {
-    const int64_t axis = step.has(3) ? step.in(3).as<int64_t>()[index] : index;
-    const int64_t stride = step.has(4) ? step.in(4).as<int64_t>()[index] : 1;
+  for (int32_t index = 0; index < step.in(kSlice.starts).dims[0]; ++index) {
+    const int64_t axis = step.has(kSlice.axes) ? step.in(kSlice.axes).as<int64_t>()[index] : index;
+    const int64_t stride = step.has(kSlice.steps) ? step.in(kSlice.steps).as<int64_t>()[index] : 1;
     if (axis < -x.rank || axis >= x.rank) return step.fail("axis % is out of range for shape %", axis, x);
     if (stride == 0) return step.fail("a step is 0");
     const int64_t at = axis < 0 ? axis + x.rank : axis;
-    cuts[at] = cut_of(x.dims[at], step.in(1).as<int64_t>()[index], step.in(2).as<int64_t>()[index], stride);
+    cuts[at] = cut_of(x.dims[at], step.in(kSlice.starts).as<int64_t>()[index],
+                      step.in(kSlice.ends).as<int64_t>()[index], stride);
   }
   return true;
 }
 
 // x, int64 starts, ends, optional axes, optional steps -> as ONNX's Slice
 bool prepare_slice(Step& step) {
-  const Tensor& x = step.in(0);
-  if (!step.expect(1, Type::kInt64, 1)) return false;
+  const Tensor& x = step.in(kSlice.x);
+  if (!step.expect(kSlice.starts, Type::kInt64, 1)) return false;
   for (int index = 1; index <= 4; ++index) {
     if (index > 2 && !step.has(index)) continue;
-    if (!step.expect_count(index, Type::kInt64, step.in(1).count()) || !step.read(index)) return false;
+    if (!step.expect_count(index, Type::kInt64, step.in(kSlice.starts).count()) || !step.read(index)) return false;
   }
   Cut cuts[kMaxRank];
   if (!find_cuts(step, cuts)) return false;
@@ -97,7 +98,7 @@ bool prepare_slice(Step& step) {
 }
 
 bool run_slice(const Step& step, uint32_t begin, uint32_t end) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kSlice.x);
   Cut cuts[kMaxRank];
   find_cuts(step, cuts);
   StridedSource source = source_of(x);
@@ -112,18 +113,18 @@ bool run_slice(const Step& step, uint32_t begin, uint32_t end) {
 
 // x, int64 sizes -> x broadcast with that shape
 bool prepare_expand(Step& step) {
-  if (!step.expect(1, Type::kInt64, 1) || !step.read(1)) return false;
+  if (!step.expect(kExpand.sizes, Type::kInt64, 1) || !step.read(kExpand.sizes)) return false;
   Shape shape;
-  for (int32_t axis = 0; axis < min(step.in(1).dims[0], kMaxRank + 1); ++axis)
-    shape.push(step.in(1).as<int64_t>()[axis]);
-  if (shape.rank <= kMaxRank && !shape.broadcast(step.in(0))) {
-    return step.fail("shapes % and % do not broadcast", step.in(0), shape);
+  for (int32_t axis = 0; axis < min(step.in(kExpand.sizes).dims[0], kMaxRank + 1); ++axis)
+    shape.push(step.in(kExpand.sizes).as<int64_t>()[axis]);
+  if (shape.rank <= kMaxRank && !shape.broadcast(step.in(kExpand.x))) {
+    return step.fail("shapes % and % do not broadcast", step.in(kExpand.x), shape);
   }
   return set_copied_output(step, shape);
 }
 
 bool run_expand(const Step& step, uint32_t begin, uint32_t end) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kExpand.x);
   StridedSource source = source_of(x);
   for (int index = step.out().rank - 1; index >= 0; --index) {
     source.add_axis(step.out().dim_from_end(index), x.dim_from_end(index) == 1 ? 0 : stride_of(x, x.rank - 1 - index));

@@ -14,17 +14,17 @@ bool run_shape(const Step& step, uint32_t, uint32_t) {
 }
 
 bool prepare_view(Step& step) {
-  const Tensor& x = step.in(0);
-  const auto* params = checked_params<fb::View>(step);
+  const Tensor& x = step.in(kView.x);
+  const auto* params = checked_params(step, kView);
   if (params == nullptr) return false;
   if (size_of(x.type) != size_of(step.out().type)) return step.malformed();
   step.needs.is_view = true;
-  if (!step.has(1)) return step.set_output(0, step.out().type, x);
-  if (!step.expect(1, Type::kInt64, 1) || !step.read(1)) return false;
+  if (!step.has(kView.sizes)) return step.set_output(0, step.out().type, x);
+  if (!step.expect(kView.sizes, Type::kInt64, 1) || !step.read(kView.sizes)) return false;
 
   Shape asked;
-  for (int32_t axis = 0; axis < min(step.in(1).dims[0], kMaxRank + 1); ++axis)
-    asked.push(step.in(1).as<int64_t>()[axis]);
+  for (int32_t axis = 0; axis < min(step.in(kView.sizes).dims[0], kMaxRank + 1); ++axis)
+    asked.push(step.in(kView.sizes).as<int64_t>()[axis]);
   if (asked.rank > kMaxRank) return step.set_output(0, x.type, asked);
   Shape shape = asked;
   int64_t* inferred = nullptr;
@@ -46,7 +46,8 @@ bool prepare_view(Step& step) {
 }
 
 bool run_view(const Step& step, uint32_t, uint32_t) {
-  if (step.out().data != step.in(0).data) __builtin_memcpy(step.out().data, step.in(0).data, step.out().bytes());
+  if (step.out().data != step.in(kView.x).data)
+    __builtin_memcpy(step.out().data, step.in(kView.x).data, step.out().bytes());
   return true;
 }
 

@@ -1,5 +1,4 @@
-// Expands quantised constants, once at load. Inputs: the integers; float32 scales; optionally, as many zero points,
-// which have the integers' type.
+// Expands quantised constants, once at load.
 #include "format/contracts/quantized.h"
 #include "format/quantized_generated.h"
 #include "runtime/core/params.h"
@@ -35,9 +34,9 @@ struct Layout {
 };
 
 Layout layout_of(const Step& step, const fb::Dequantize& params) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kDequantize.x);
   const int axis = params.axis();
-  if (step.in(1).count() == 1 || axis >= x.rank) return {.inner = x.count()};
+  if (step.in(kDequantize.scales).count() == 1 || axis >= x.rank) return {.inner = x.count()};
   Layout layout = {x.count(0, axis), x.count(axis, axis + 1), x.count(axis + 1, x.rank)};
   if (params.block() == 0) {
     layout.block_stride = 1;
@@ -53,20 +52,21 @@ Layout layout_of(const Step& step, const fb::Dequantize& params) {
 }
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Dequantize>(step);
+  const auto* params = checked_params(step, kDequantize);
   if (params == nullptr) return false;
-  if (!is_supported(step.in(0).type)) return step.malformed();
+  if (!is_supported(step.in(kDequantize.x).type)) return step.malformed();
   const size_t scales = layout_of(step, *params).scales;
-  return step.expect_count(1, Type::kFloat32, scales) &&
-         (!step.has(2) || step.expect_count(2, step.in(0).type, scales)) &&
-         step.set_output(0, Type::kFloat32, step.in(0));
+  return step.expect_count(kDequantize.scales, Type::kFloat32, scales) &&
+         (!step.has(kDequantize.zero_points) ||
+          step.expect_count(kDequantize.zero_points, step.in(kDequantize.x).type, scales)) &&
+         step.set_output(0, Type::kFloat32, step.in(kDequantize.x));
 }
 
 bool run(const Step& step, uint32_t /*begin*/, uint32_t /*end*/) {
-  const Layout layout = layout_of(step, params_of<fb::Dequantize>(step));
-  const Tensor& stored = step.in(0);
-  const Tensor& zero_points = step.in(2);
-  const auto* scales = step.in(1).as<float>();
+  const Layout layout = layout_of(step, params_of(step, kDequantize));
+  const Tensor& stored = step.in(kDequantize.x);
+  const Tensor& zero_points = step.in(kDequantize.zero_points);
+  const auto* scales = step.in(kDequantize.scales).as<float>();
   auto* out = step.out().as<float>();
   size_t index = 0;
   for (size_t outer = 0; outer < layout.outer; ++outer) {

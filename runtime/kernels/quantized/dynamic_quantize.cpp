@@ -1,4 +1,4 @@
-// ONNX's DynamicQuantizeLinear. Input: float32. Outputs: uint8 of the same shape, its scale and its zero point.
+// ONNX's DynamicQuantizeLinear.
 #include "format/contracts/quantized.h"
 #include "runtime/core/step.h"
 #include "runtime/kernels/quantized/quantize.h"

@@ -9,7 +9,7 @@ namespace mote {
 namespace {
 
 bool prepare_typed(Step& step, Type type) {
-  const auto* params = checked_params<fb::ArgExtreme>(step);
+  const auto* params = checked_params(step, kArgExtreme);
   if (params == nullptr || !step.expect(0, type)) return false;
   const Tensor& x = step.in(0);
   if (params->axis() >= x.rank) return step.malformed();
@@ -29,7 +29,7 @@ bool prepare(Step& step) {
 
 template <class T>
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const auto& params = params_of<fb::ArgExtreme>(step);
+  const auto& params = params_of(step, kArgExtreme);
   const bool largest = params.largest();
   const AroundAxes axes(step.in(0), params.axis());
   // The last of equals is the first when searching backwards.

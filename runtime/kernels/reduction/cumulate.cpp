@@ -8,7 +8,7 @@ namespace mote {
 namespace {
 
 bool prepare_typed(Step& step, Type type) {
-  const auto* params = checked_params<fb::Cumulate>(step);
+  const auto* params = checked_params(step, kCumulate);
   if (params == nullptr || !step.expect(0, type)) return false;
   return params->axis() < step.in(0).rank ? step.set_output(0, type, step.in(0)) : step.malformed();
 }
@@ -20,7 +20,7 @@ bool prepare(Step& step) {
 
 template <class T>
 bool run(const Step& step, uint32_t, uint32_t) {
-  const auto& params = params_of<fb::Cumulate>(step);
+  const auto& params = params_of(step, kCumulate);
   const fb::Fold fold = params.fold();
   const bool exclusive = params.exclusive();
   const bool reverse = params.reverse();

@@ -16,7 +16,7 @@ constexpr size_t kLeafRows = 32;
 
 // A piece is a block of columns or, when the reduced axes are last, one row.
 struct Plan : AroundAxes {
-  explicit Plan(const Step& step) : Plan(step.in(0), params_of<fb::Reduce>(step)) {}
+  explicit Plan(const Step& step) : Plan(step.in(0), params_of(step, kReduce)) {}
   Plan(const Tensor& x, const fb::Reduce& params)
       : AroundAxes(x, params.begin(), params.end()),
         width(min(inner, kBlock)),
@@ -31,7 +31,7 @@ struct Plan : AroundAxes {
 };
 
 bool reduced_shape(const Step& step, Shape& shape) {
-  const auto* params = checked_params<fb::Reduce>(step);
+  const auto* params = checked_params(step, kReduce);
   if (params == nullptr) return false;
   shape = step.in(0);
   if (params->begin() >= params->end() || params->end() > shape.rank) return step.malformed();
@@ -108,7 +108,7 @@ using ColumnFold = decltype(&fold_columns<SumFold>);
 MOTE_NOINLINE bool run_pieces(const Step& step, uint32_t begin, uint32_t end, RowFold row_fold,
                               ColumnFold column_fold) {
   const Plan plan(step);
-  const bool is_mean = params_of<fb::Reduce>(step).fold() == fb::Fold::Mean;
+  const bool is_mean = params_of(step, kReduce).fold() == fb::Fold::Mean;
   Chain chain(step);
   const FloatSource source{step.in(0).data, step.widen, reinterpret_cast<float*>(chain.scratch_end())};
   float* results = source.buffer + widening_floats(step, plan);
@@ -158,7 +158,7 @@ T fold_strided(fb::Fold fold, const T* x, size_t offset, size_t count, size_t st
 // The converter spells the mean of these types as a sum and a division.
 template <class T>
 bool run_wide(const Step& step, uint32_t, uint32_t) {
-  const auto& params = params_of<fb::Reduce>(step);
+  const auto& params = params_of(step, kReduce);
   const AroundAxes axes(step.in(0), params.begin(), params.end());
   Chain chain(step);
   T results[8];

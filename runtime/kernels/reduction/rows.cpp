@@ -69,7 +69,7 @@ struct PeakFold : MaxFold {
 void softmax_of_row(const Step&, const float* x, float* out, size_t length) { softmax_row(x, out, length); }
 
 void normalize_row(const Step& step, const float* x, float* out, size_t length) {
-  const auto& params = params_of<fb::Normalize>(step);
+  const auto& params = params_of(step, kNormalize);
   const auto count = static_cast<float>(length);
   if (params.centre()) {
     const float mean = fold_row<SumFold>({x}, 0, length) / count;
@@ -80,7 +80,7 @@ void normalize_row(const Step& step, const float* x, float* out, size_t length) 
   scale_row(x, out, length, 1 / sqrt(variance + params.epsilon()));
 }
 
-bool prepare_normalize(Step& step) { return checked_params<fb::Normalize>(step) != nullptr && prepare_rows(step); }
+bool prepare_normalize(Step& step) { return checked_params(step, kNormalize) != nullptr && prepare_rows(step); }
 
 template <RowFunction kFunction>
 bool run(const Step& step, uint32_t begin, uint32_t end) {

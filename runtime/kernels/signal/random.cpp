@@ -1,4 +1,4 @@
-// Uniform numbers in [0, 1), in the shape that the int64 input 0 gives. Each is a hash of its position and of the
+// Uniform numbers in [0, 1), in a shape given as int64. Each is a hash of its position and of the
 // seeds, so the generator keeps no state and every target draws the same numbers.
 #include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
@@ -16,14 +16,14 @@ uint64_t mix(uint64_t key, uint64_t count) {
 }
 
 bool prepare(Step& step) {
-  if (checked_params<fb::Random>(step) == nullptr || !step.expect(0, Type::kInt64, 1) || !step.read(0)) return false;
+  if (checked_params(step, kRandom) == nullptr || !step.expect(0, Type::kInt64, 1) || !step.read(0)) return false;
   Shape shape;
   for (int32_t axis = 0; axis < step.in(0).dims[0]; ++axis) shape.push(step.in(0).as<const int64_t>()[axis]);
   return step.set_output(0, Type::kFloat32, shape);
 }
 
 bool run(const Step& step, uint32_t, uint32_t) {
-  const uint64_t seeds = uint64_t{params_of<fb::Random>(step).seed()} << 32 | step.settings->seed;
+  const uint64_t seeds = uint64_t{params_of(step, kRandom).seed()} << 32 | step.settings->seed;
   const uint64_t key = mix(mix(seeds, 0), step.settings->steps_run);
   float* out = step.out().as<float>();
   for (size_t i = 0, count = step.out().count(); i < count; ++i) {

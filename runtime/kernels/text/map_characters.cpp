@@ -12,10 +12,11 @@ struct Rule {
 };
 
 bool prepare(Step& step) {
-  if (!step.expect(0, Type::kUInt8, 2) || !step.expect(1, Type::kInt32, 2)) return false;
-  if (step.in(1).dims[1] != 4) return step.malformed();
+  if (!step.expect(kMapCharacters.table, Type::kUInt8, 2) || !step.expect(kMapCharacters.rules, Type::kInt32, 2))
+    return false;
+  if (step.in(kMapCharacters.rules).dims[1] != 4) return step.malformed();
   // A change of case turns at most two bytes into three.
-  const Tensor& table = step.in(0);
+  const Tensor& table = step.in(kMapCharacters.table);
   return step.set_output(0, Type::kUInt8, Shape().push(table.dims[0]).push(int64_t{table.dims[1]} * 3 / 2));
 }
 
@@ -54,10 +55,10 @@ bool run(const Step& step, uint32_t /*begin*/, uint32_t /*end*/) {
   for (int32_t row = 0; row < table.dims[0]; ++row) {
     uint8_t* out = table.as<uint8_t>() + static_cast<size_t>(row) * table.dims[1];
     const uint8_t* const out_end = out + table.dims[1];
-    for (Text text = text_of_row(step.in(0), row); text.size() != 0;) {
+    for (Text text = text_of_row(step.in(kMapCharacters.table), row); text.size() != 0;) {
       uint32_t point = 0;
       const int length = decode(text, point);
-      const uint32_t shift = length == 0 ? 0 : shift_of(point, step.in(1));
+      const uint32_t shift = length == 0 ? 0 : shift_of(point, step.in(kMapCharacters.rules));
       uint8_t bytes[4] = {*text.begin};
       const int written = shift == 0 ? 1 : encode(point + shift, bytes);
       text.begin += shift == 0 ? 1 : length;

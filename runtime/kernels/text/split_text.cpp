@@ -1,4 +1,4 @@
-// Splits each row of a table. Outputs: uint8 [rows, most pieces, longest piece], and int64 [rows] counts of pieces.
+// Splits each row of a table.
 #include "format/contracts/text.h"
 #include "format/text_generated.h"
 #include "runtime/core/params.h"
@@ -48,7 +48,7 @@ class Splitter {
 };
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::SplitText>(step);
+  const auto* params = checked_params(step, kSplitText);
   if (params == nullptr || !step.expect(0, Type::kUInt8, 2) || !step.read(0)) return false;
   const Tensor& table = step.in(0);
   int64_t most = 0;
@@ -67,7 +67,7 @@ bool run(const Step& step, uint32_t /*begin*/, uint32_t /*end*/) {
   const Tensor& pieces = step.out(0);
   clear(pieces);
   for (int32_t row = 0; row < pieces.dims[0]; ++row) {
-    Splitter splitter(params_of<fb::SplitText>(step), text_of_row(step.in(0), row));
+    Splitter splitter(params_of(step, kSplitText), text_of_row(step.in(0), row));
     int32_t count = 0;
     for (Text piece{}; count < pieces.dims[1] && splitter.next(piece); ++count) {
       uint8_t* out = pieces.as<uint8_t>() + (static_cast<size_t>(row) * pieces.dims[1] + count) * pieces.dims[2];

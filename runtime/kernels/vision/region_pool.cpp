@@ -1,5 +1,4 @@
-// Pools rectangles of an image into a grid of bins. Inputs: x [N, H, W, C]; regions [R, 4] as top, left, height and
-// width in pixels; and the int64 image [R] that each belongs to. Output: [R, height, width, C].
+// Pools rectangles of an image into a grid of bins.
 #include "format/contracts/indexing.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/params.h"
@@ -113,12 +112,15 @@ void pool_pixels(const T* image, const Side<T>& y, const Side<T>& x, size_t chan
 }
 
 bool prepare_typed(Step& step, Type type) {
-  const auto* params = checked_params<fb::RegionPool>(step);
-  if (params == nullptr || !step.expect(0, type, 4) || !step.expect(1, type, 2)) return false;
-  const int32_t regions = step.in(1).dims[0];
-  if (!step.expect_count(2, Type::kInt64, regions)) return false;
-  if (step.in(1).dims[1] != 4 || params->samples() < 0 || params->samples() > kMaxSamples) return step.malformed();
-  const Shape shape = Shape().push(regions).push(params->height()).push(params->width()).push(step.in(0).dims[3]);
+  const auto* params = checked_params(step, kRegionPool);
+  if (params == nullptr || !step.expect(kRegionPool.x, type, 4) || !step.expect(kRegionPool.regions, type, 2))
+    return false;
+  const int32_t regions = step.in(kRegionPool.regions).dims[0];
+  if (!step.expect_count(kRegionPool.images, Type::kInt64, regions)) return false;
+  if (step.in(kRegionPool.regions).dims[1] != 4 || params->samples() < 0 || params->samples() > kMaxSamples)
+    return step.malformed();
+  const Shape shape =
+      Shape().push(regions).push(params->height()).push(params->width()).push(step.in(kRegionPool.x).dims[3]);
   if (!step.set_output(0, type, shape)) return false;
   // Four pixels make a sample. Where the regions decide how many there are, the work is not known yet.
   step.needs.multiply_adds = uint64_t{step.out().count()} * 4 * params->samples() * params->samples();
@@ -132,19 +134,19 @@ bool prepare(Step& step) {
 
 template <class T>
 bool run(const Step& step, uint32_t, uint32_t) {
-  const auto& params = params_of<fb::RegionPool>(step);
-  const Tensor& images = step.in(0);
+  const auto& params = params_of(step, kRegionPool);
+  const Tensor& images = step.in(kRegionPool.x);
   const Tensor& output = step.out();
   const auto channels = static_cast<size_t>(images.dims[3]);
   if (output.count() == 0) return true;
   T* out = output.as<T>();
   for (int32_t r = 0; r < output.dims[0]; ++r) {
-    const int64_t index = step.in(2).as<const int64_t>()[r];
+    const int64_t index = step.in(kRegionPool.images).as<const int64_t>()[r];
     if (index < 0 || index >= images.dims[0]) {
       return step.fail("index % is out of range for an axis of length %", index, images.dims[0]);
     }
     const T* image = images.as<const T>() + static_cast<size_t>(index) * images.count(1, 4);
-    const T* region = step.in(1).as<const T>() + 4 * r;
+    const T* region = step.in(kRegionPool.regions).as<const T>() + 4 * r;
     Side<T> sides[2];
     for (int axis = 0; axis < 2; ++axis) {
       const T bin_size = region[axis + 2] / output.dims[axis + 1];

@@ -1,6 +1,4 @@
-// Greedy non-maximum suppression. Inputs: boxes [B, N, 4], as the lower corner and then the upper; scores [B, C, N];
-// the int64 most to keep of each class; the intersection over union above which a box goes; and, optionally, the score
-// that a box must exceed. Output: int32 [B, C, min(most, N)], the kept boxes from the best down and then -1.
+// Greedy non-maximum suppression.
 #include "format/contracts/indexing.h"
 #include "runtime/core/step.h"
 #include "runtime/kernels/indexing/ranking.h"
@@ -9,18 +7,20 @@ namespace mote {
 namespace {
 
 bool prepare(Step& step) {
-  if (!step.expect(0, Type::kFloat32, 3) || !step.expect(1, Type::kFloat32, 3) ||
-      !step.expect_count(2, Type::kInt64, 1) || !step.read(2) || !step.expect_count(3, Type::kFloat32, 1) ||
-      (step.has(4) && !step.expect_count(4, Type::kFloat32, 1))) {
+  if (!step.expect(kSuppressOverlaps.boxes, Type::kFloat32, 3) ||
+      !step.expect(kSuppressOverlaps.scores, Type::kFloat32, 3) ||
+      !step.expect_count(kSuppressOverlaps.most, Type::kInt64, 1) || !step.read(kSuppressOverlaps.most) ||
+      !step.expect_count(kSuppressOverlaps.overlap, Type::kFloat32, 1) ||
+      (step.has(kSuppressOverlaps.threshold) && !step.expect_count(kSuppressOverlaps.threshold, Type::kFloat32, 1))) {
     return false;
   }
-  const Tensor& boxes = step.in(0);
-  const Tensor& scores = step.in(1);
+  const Tensor& boxes = step.in(kSuppressOverlaps.boxes);
+  const Tensor& scores = step.in(kSuppressOverlaps.scores);
   if (boxes.dims[0] != scores.dims[0] || boxes.dims[1] != scores.dims[2] || boxes.dims[2] != 4) {
     return step.fail("boxes % do not go with scores %", boxes, scores);
   }
   Shape shape = scores;
-  shape.dims[2] = min(max<int64_t>(*step.in(2).as<const int64_t>(), 0), shape.dims[2]);
+  shape.dims[2] = min(max<int64_t>(*step.in(kSuppressOverlaps.most).as<const int64_t>(), 0), shape.dims[2]);
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(scores.count(0, 2), 1));
   return step.set_output(0, Type::kInt32, shape) && step.reserve(uint64_t{sizeof(Ranked)} * scores.dims[2]);
 }
@@ -34,14 +34,16 @@ bool overlaps(const float* a, const float* b, float limit) {
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const auto box_count = static_cast<uint32_t>(step.in(1).dims[2]);
+  const auto box_count = static_cast<uint32_t>(step.in(kSuppressOverlaps.scores).dims[2]);
   const auto most = static_cast<size_t>(step.out().dims[2]);
-  const float overlap_limit = *step.in(3).as<const float>();
-  const float* threshold = step.has(4) ? step.in(4).as<const float>() : nullptr;
+  const float overlap_limit = *step.in(kSuppressOverlaps.overlap).as<const float>();
+  const float* threshold =
+      step.has(kSuppressOverlaps.threshold) ? step.in(kSuppressOverlaps.threshold).as<const float>() : nullptr;
   auto* heap = reinterpret_cast<Ranked*>(step.scratch);
   for (size_t tile = begin; tile < end; ++tile) {
-    const float* boxes = step.in(0).as<const float>() + tile / step.in(1).dims[1] * box_count * 4;
-    const float* scores = step.in(1).as<const float>() + tile * box_count;
+    const float* boxes = step.in(kSuppressOverlaps.boxes).as<const float>() +
+                         tile / step.in(kSuppressOverlaps.scores).dims[1] * box_count * 4;
+    const float* scores = step.in(kSuppressOverlaps.scores).as<const float>() + tile * box_count;
     size_t left = 0;
     for (uint32_t i = 0; i < box_count; ++i) {
       // The index is inverted so that, of equal scores, the earlier box comes first.
