@@ -191,14 +191,15 @@ std::vector<std::string> Compiler::candidates_for(const std::string& symbol, con
   for (const SlotInfo* slot : convert::all_slots()) {
     if (symbol == text_of("mote::slot_", slot->name)) return {slot->source};
   }
-  // Anything else is declared in a header that its user reads, so the sources beside those come first.
+  // Anything else is declared in a header that its user reads, so the sources named after those come first.
   const auto headers = files_read_by(user);
   std::vector<std::pair<int, std::string>> ranked;
   for (const std::string& source : runtime_sources_) {
     const auto is_beside = [&](const auto& header) { return folder_of(header.first) == folder_of(source); };
-    int rank = std::ranges::any_of(headers, is_beside) ? 2 : 4;
-    if (std::ranges::any_of(convert::all_slots(), [&](const SlotInfo* slot) { return source == slot->source; })) ++rank;
-    if (headers.contains(source.substr(0, source.rfind('.')) + ".h")) rank = 1;
+    const auto is_named_after = [&](const auto& header) {
+      return source.starts_with(header.first.substr(0, header.first.rfind('.')));
+    };
+    const int rank = std::ranges::any_of(headers, is_named_after) ? 1 : std::ranges::any_of(headers, is_beside) ? 2 : 3;
     ranked.emplace_back(objects_.contains(source) ? 0 : rank, source);
   }
   std::ranges::sort(ranked);

@@ -316,13 +316,11 @@ mote_status load(const void* file, size_t file_bytes, const mote_options* option
 }  // namespace mote
 
 // Firmware has only a stand-in for the verifier, so it can load nothing but the file that was verified and linked in.
-#if defined(MOTE_FIXED_PLAN)
-#error "A build for fixed plans checks nothing, so it cannot load a model."
-#elif defined(MOTE_LINKED_MODEL)
+#if defined(MOTE_LINKED_MODEL)
 mote_status mote::load_linked_model(void* arena, size_t arena_bytes, mote_model** model, mote_error* error) {
   return load(image_file, image_file_bytes, &image_options, arena, arena_bytes, model, error);
 }
-#else
+#elif !defined(MOTE_FIXED_PLAN)
 mote_status mote_load(const void* file, size_t file_bytes, const mote_options* options, void* arena, size_t arena_bytes,
                       mote_model** model, mote_error* error) {
   return mote::load(file, file_bytes, options, arena, arena_bytes, model, error);
