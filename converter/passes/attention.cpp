@@ -19,31 +19,21 @@ struct Scores {
   fb::AttentionT params;
 };
 
-// The node behind a value that only the pattern reads.
-const Node* private_node(Value value) {
-  return value->uses == 1 && value->producer != nullptr && in_current_block(*value->producer) ? value->producer
-                                                                                              : nullptr;
-}
-
-const Node* private_call(Value value, FunctionId function) {
-  return private_node(value) != nullptr ? produced_by(value, function) : nullptr;
-}
-
 bool match_product(Value x, Scores& scores) {
   for (const bool divides : {false, true}) {
     const std::optional<WithScalar> scaled = match_with_scalar(x, divides ? fn::kDiv : fn::kMul);
-    if (!scaled || private_node(x) == nullptr || (divides && scaled->number_is_first)) continue;
+    if (!scaled || fusable(x) == nullptr || (divides && scaled->number_is_first)) continue;
     scores.params.scale = scaled->number;
     scores.params.divides = divides;
     x = scaled->tensor;
     break;
   }
-  scores.product = private_node(x);
-  return scores.product != nullptr && scores.product->is(kMatMul) && scores.product->program.empty();
+  scores.product = fusable(x, kMatMul);
+  return scores.product != nullptr;
 }
 
 bool match_selection(Value x, Scores& scores) {
-  const Node* selection = private_call(x, fn::kWhere);
+  const Node* selection = fusable(x, fn::kWhere);
   if (selection == nullptr || selection->inputs.size() != 3) return match_product(x, scores);
   const bool fills_where = float_scalar(selection->inputs[1]).has_value();
   const Value fill = selection->inputs[fills_where ? 1 : 2];
@@ -56,7 +46,7 @@ bool match_selection(Value x, Scores& scores) {
 }
 
 std::optional<Scores> match_scores(Value x) {
-  const Node* sum = private_call(x, fn::kAdd);
+  const Node* sum = fusable(x, fn::kAdd);
   if (sum == nullptr || sum->inputs.size() != 2) {
     Scores scores;
     return match_selection(x, scores) ? std::optional(scores) : std::nullopt;
@@ -74,9 +64,8 @@ Value as_matrices(Value mask) {
 }
 
 Values fuse_products(Node& node) {
-  if (!node.is(kMatMul) || !node.program.empty()) return {};
-  const Node* softmax = private_node(node.inputs[0]);
-  if (softmax == nullptr || !softmax->is(kSoftmax) || !softmax->program.empty() || !node.inputs[0]->ranked) return {};
+  const Node* softmax = node.is(kMatMul) ? fusable(node.inputs[0], kSoftmax) : nullptr;
+  if (softmax == nullptr || !node.inputs[0]->ranked) return {};
   const auto second = unpack_params<fb::MatMulT>(node);
   std::optional<Scores> scores = match_scores(softmax->inputs[0]);
   if (!scores || !second.a_axes.empty()) return {};
@@ -96,8 +85,8 @@ Values fuse_products(Node& node) {
 
 // The transpose that joins the heads again.
 Values write_transposed(Node& node) {
-  const Node* attention = node.is(kTranspose) ? private_node(node.inputs[0]) : nullptr;
-  if (attention == nullptr || !attention->is(kAttention)) return {};
+  const Node* attention = node.is(kTranspose) ? fusable(node.inputs[0], kAttention) : nullptr;
+  if (attention == nullptr) return {};
   auto params = unpack_params<fb::AttentionT>(*attention);
   const Ints axes = inverse(permutation_of(node));
   if (!params.result_axes.empty() || axes.back() != std::ssize(axes) - 1) return {};
@@ -105,8 +94,7 @@ Values write_transposed(Node& node) {
   Node direct = *attention;
   direct.params = pack_params(params);
   direct.source_axes = axes;
-  Graph::active().origin = attention->origin;
-  return {emit(std::move(direct), Type::kFloat32, node.outputs[0].dims())};
+  return {emit_fused(std::move(direct), node.outputs[0])};
 }
 
 }  // namespace

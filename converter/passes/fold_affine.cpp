@@ -65,11 +65,8 @@ void fold_affine(Graph& graph) {
     for (size_t side = 0; side < (commutes ? 2 : 1); ++side) {
       const Value x = node.inputs[side];
       const Value operand = node.inputs[1 - side];
-      const Node* conv = produced_by(x, kConv);
-      if (conv != nullptr && x->uses == 1 && in_current_block(*conv) && operand.is_static() &&
-          is_per_channel(operand, x)) {
-        return fold_into(*conv, function, operand);
-      }
+      const Node* conv = fusable(x, kConv);
+      if (conv && operand.is_static() && is_per_channel(operand, x)) return fold_into(*conv, function, operand);
     }
     return {};
   });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <utility>
 
 #include "converter/builders/chain.h"
 #include "converter/builders/elementwise.h"
@@ -21,13 +20,11 @@ namespace {
 // Smaller constants are widened once, at load.
 constexpr Dim kFewestElementsKeptNarrow = 4096;
 
-ResultType type_of(Value value) { return {value.type(), value->dims, value->ranked}; }
-
 Values emit_expression(const Node& node, const Expression& expression) {
   Node fused = node;
   fused.inputs = {expression.inputs()[0]};
   expression.install(fused, fused.inputs[0]);
-  return emit(std::move(fused), {type_of(node.outputs[0])});
+  return emit_again(std::move(fused));
 }
 
 // Arithmetic with a float32 scalar becomes an operation with its number built in, which needs no register.
@@ -66,9 +63,7 @@ Values absorb_widening(Node& node) {
   Node reader = node;
   reader.widen = node.inputs[0]->producer->program[0].slot;
   reader.inputs[0] = node.inputs[0]->producer->inputs[0];
-  std::vector<ResultType> results;
-  for (const Value output : node.outputs) results.push_back(type_of(output));
-  return emit(std::move(reader), results);
+  return emit_again(std::move(reader));
 }
 
 // Whether computing `input` inside `result` would certainly repeat work.
@@ -94,9 +89,9 @@ Values fuse_chain(Node& node) {
   for (bool grew = true; grew; changed |= grew) {
     grew = false;
     for (const Value input : expression.inputs()) {
-      const Node* producer = produced_by(input, kElementwise);
-      if (producer == nullptr || reads[input.operator->()] != input->uses || !in_current_block(*producer) ||
-          input.is_static() != result.is_static() || is_broadcast(input, result)) {
+      const Node* producer = fusable(input, reads[input.operator->()]);
+      if (producer == nullptr || !producer->is(kElementwise) || input.is_static() != result.is_static() ||
+          is_broadcast(input, result)) {
         continue;
       }
       Expression larger = expression;
@@ -116,14 +111,13 @@ Values hoist_above_view(Node& node) {
   if (!node.is(kElementwise)) return {};
   const Value result = node.outputs[0];
   const auto viewed = std::find_if(node.inputs.begin(), node.inputs.end(), [&](Value input) {
-    return produced_by(input, kView) != nullptr && input->uses == 1 && same_dims(input, result);
+    return fusable(input, kView) != nullptr && same_dims(input, result);
   });
   if (viewed == node.inputs.end()) return {};
   const Node& view = *(*viewed)->producer;
   const Value source = view.inputs[0];
-  if (source->producer == nullptr || !source->producer->primitive->takes_epilogue || source->uses != 1 ||
-      !in_current_block(*source->producer) || !source->ranked || source.rank() == 0 ||
-      source.type() != viewed->type()) {
+  if (fusable(source) == nullptr || !source->producer->primitive->takes_epilogue || !source->ranked ||
+      source.rank() == 0 || source.type() != viewed->type()) {
     return {};
   }
   Values inputs;
@@ -141,26 +135,24 @@ Values hoist_above_view(Node& node) {
   note_joining(node, source.dims(), hoisted.source_axes);
   note_own_view(source->producer->origin, view);
   Node same_view = view;
+  same_view.outputs = {result};
   same_view.inputs[0] = emit_like(hoisted, inputs, source.dims());
-  return emit(std::move(same_view), {type_of(result)});
+  return emit_again(std::move(same_view));
 }
 
 Values fuse_epilogue(Node& node) {
   if (!node.is(kElementwise)) return {};
   const Value result = node.outputs[0];
   for (const Value input : node.inputs) {
-    const Node* producer = input->producer;
-    if (producer == nullptr || !producer->primitive->takes_epilogue || !producer->program.empty() ||
-        producer->outputs.size() != 1 || std::cmp_not_equal(input->uses, std::ranges::count(node.inputs, input)) ||
-        !same_dims(input, result) || !in_current_block(*producer) || input.is_static() != result.is_static() ||
-        producer->inputs.size() + node.inputs.size() > kMaxOperands) {
+    const Node* producer = fusable(input, std::ranges::count(node.inputs, input));
+    if (producer == nullptr || !producer->primitive->takes_epilogue || !same_dims(input, result) ||
+        input.is_static() != result.is_static() || producer->inputs.size() + node.inputs.size() > kMaxOperands) {
       continue;
     }
     Node fused = *producer;
     Expression(node).install(fused, input);
     note_joining(node, result->dims, fused.source_axes);
-    Graph::active().origin = producer->origin;
-    return emit(std::move(fused), {type_of(result)});
+    return {emit_fused(std::move(fused), result)};
   }
   return {};
 }

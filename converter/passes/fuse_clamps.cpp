@@ -12,18 +12,15 @@ namespace {
 
 // The operand of a cast, if nothing else reads the result.
 Value cast_operand(Value value) {
-  const Node* cast = produced_by(value, fn::kCast);
-  return cast != nullptr && value->uses == 1 ? cast->inputs[0] : Value();
+  const Node* cast = fusable(value, fn::kCast);
+  return cast != nullptr ? cast->inputs[0] : Value();
 }
 
 bool holds(Type type, float number) { return cast(scalar(type, number), Type::kFloat32).scalar() == number; }
 
 Value clamped_conv(Value y, const Operation& clamp) {
-  const Node* conv = y->producer;
-  if (conv == nullptr || !(conv->is(kPackedConv) || conv->is(kDepthwise)) || y->uses != 1 || !conv->program.empty() ||
-      !in_current_block(*conv)) {
-    return {};
-  }
+  const Node* conv = fusable(y);
+  if (conv == nullptr || !(conv->is(kPackedConv) || conv->is(kDepthwise))) return {};
   auto params = unpack_params<fb::ConvT>(*conv);
   const fb::ConvT unclamped;
   if (params.low != unclamped.low || params.high != unclamped.high || !(clamp.alpha <= clamp.beta)) return {};
@@ -31,8 +28,7 @@ Value clamped_conv(Value y, const Operation& clamp) {
   params.high = clamp.beta;
   Node fused = *conv;
   fused.params = pack_params(params);
-  Graph::active().origin = conv->origin;
-  return emit(std::move(fused), Type::kFloat32, y.dims());
+  return emit_fused(std::move(fused), y);
 }
 
 Values fuse_clamp(Node& node) {
@@ -43,8 +39,8 @@ Values fuse_clamp(Node& node) {
   // In a half type, the convolution's result is rounded before the clamp and after it. Rounding keeps order, so the
   // second one is enough when the type holds both bounds.
   const Type half = node.outputs.empty() ? Type::kUndefined : node.outputs[0].type();
-  if (function_of(node) != fn::kCast || !is_half(half) || node.inputs[0]->uses != 1) return {};
-  const Node* clamp = produced_by(node.inputs[0], fn::kClamp);
+  if (function_of(node) != fn::kCast || !is_half(half)) return {};
+  const Node* clamp = fusable(node.inputs[0], fn::kClamp);
   const Value rounded = clamp != nullptr ? cast_operand(clamp->inputs[0]) : Value();
   const Value exact = rounded && rounded.type() == half ? cast_operand(rounded) : Value();
   if (!exact || !holds(half, clamp->program[0].alpha) || !holds(half, clamp->program[0].beta)) return {};

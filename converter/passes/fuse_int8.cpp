@@ -12,6 +12,7 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/graph/graph.h"
+#include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {
@@ -30,25 +31,11 @@ std::optional<Int8Target> encoding_of(const std::optional<Quantized>& match) {
   return Int8Target{.scale = scale, .zero_point = match->zero_points[0] - (type == Type::kUInt8 ? 128 : 0)};
 }
 
-// Its result is elements of input 0.
-bool only_moves(const Node& node) {
-  return node.is(kView) || node.is(kTranspose) || node.is(kSlice) || node.is(kExpand) || node.is(kGather);
-}
-
-bool is_max_pool(const Node& node) { return node.is(kPool) && pool_facts(node).pooling == Pooling::kMax; }
-
 // The node behind a float32 value, unless something has been fused into it.
 Node* plain_producer(Value real) {
   Node* node = real->producer;
   if (node == nullptr || real.type() != Type::kFloat32 || !real->ranked || node->outputs.size() != 1) return nullptr;
   return node->widen == nullptr && (node->is(kElementwise) || node->program.empty()) ? node : nullptr;
-}
-
-Value repeat(const Node& node, Values inputs, Type type, Dims dims) {
-  Node copy = node;
-  copy.inputs = std::move(inputs);
-  copy.outputs.clear();
-  return emit(std::move(copy), type, std::move(dims));
 }
 
 bool is_one_number(Value value) { return value.is_static() && value->ranked && dim_product(value.dims()) == 1; }
@@ -120,7 +107,8 @@ class Fuser {
   }
 
   Value movement(const Node& node, const Int8Target& target) {
-    Values inputs = node.inputs;
+    Node moved = node;
+    Values& inputs = moved.inputs;
     if (node.is(kPad) && pad_mode(node) == PadMode::kConstant && inputs.size() == 2) {
       inputs.push_back(constant<float>({}, {0}));
     }
@@ -129,7 +117,7 @@ class Fuser {
     for (Value& input : inputs) {
       if (input && input.type() == Type::kFloat32 && !(input = stored_form(input, target))) return {};
     }
-    return repeat(node, inputs, Type::kInt8, node.outputs[0].dims());
+    return emit(std::move(moved), Type::kInt8, node.outputs[0].dims());
   }
 
   // `addend` is a further bias, or empty.
@@ -204,7 +192,7 @@ class Fuser {
         const auto found = results.find(input.operator->());
         inputs.push_back(found != results.end() ? found->second : reshape(folded(input), constant(Ints{})));
       }
-      results[node->outputs[0].operator->()] = repeat(*node, inputs, node->outputs[0].type(), {256});
+      results[node->outputs[0].operator->()] = emit_like(*node, inputs, {256});
     }
     return lookup(x->stored, stored_constant(results[real.operator->()].array(), target).array());
   }

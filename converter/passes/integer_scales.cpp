@@ -11,19 +11,18 @@ namespace {
 // The product behind `value`, if nothing else reads it and it lacks `input`.
 const Node* product_lacking(Value value, size_t input) {
   if (input == kMatMulInteger.scales) {
-    const Node* conversion = produced_by(value, fn::kCast);
-    if (conversion == nullptr || value->uses != 1) return nullptr;
+    const Node* conversion = fusable(value, fn::kCast);
+    if (conversion == nullptr) return nullptr;
     value = conversion->inputs[0];
   }
-  const Node* product = produced_by(value, kMatMulInteger);
-  const bool fits = product != nullptr && value->uses == 1 && !product->in(input) && product->program.empty();
-  return fits && in_current_block(*product) ? product : nullptr;
+  const Node* product = fusable(value, kMatMulInteger);
+  return product != nullptr && !product->in(input) ? product : nullptr;
 }
 
 }  // namespace
 
 void fuse_integer_scales(Graph& graph) {
-  graph.rewrite([&](Node& node) -> Values {
+  graph.rewrite([](Node& node) -> Values {
     const FunctionId function = function_of(node);
     if ((function != fn::kMul && function != fn::kAdd) || node.outputs[0].type() != Type::kFloat32) return {};
     for (const size_t side : {0, 1}) {
@@ -36,8 +35,7 @@ void fuse_integer_scales(Graph& graph) {
       fused.inputs.resize(input);
       const bool has_every_column = dim_product(operand.dims()) == sums.dim(-1);
       fused.inputs.push_back(has_every_column ? operand : expand(operand, constant(Ints{sums.dim(-1)})));
-      graph.origin = product->origin;
-      return {emit(std::move(fused), Type::kFloat32, sums.dims())};
+      return {emit_fused(std::move(fused), sums)};
     }
     return {};
   });

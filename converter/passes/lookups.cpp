@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "converter/builders/chain.h"
 #include "converter/builders/elementwise.h"
@@ -49,9 +48,7 @@ Values replace_one_hot_product(const Node& dense) {
   if (weights.rank() != 2 || !weights.is_constant() || (bias && !bias.is_constant())) return {};
   const Value column = one_hot_indices(dense.inputs[0]);
   // The product would spread any other weight over its column, as 0 * inf.
-  const Array array = weights.array();
-  if (!column || !std::ranges::all_of(array.view<float>(), [](float weight) { return std::isfinite(weight); }))
-    return {};
+  if (!column || !all_finite(weights)) return {};
 
   // An index that matches no class picks a last row of zeros.
   const auto classes = static_cast<double>(weights.dim(0));
@@ -74,9 +71,8 @@ Values apply_to_table(const Node& node) {
       return {};
     }
   }
-  const Node* lookup = produced_by(rows, kGather);
-  if (lookup == nullptr || std::cmp_not_equal(rows->uses, std::ranges::count(inputs, rows)) || axis_of(*lookup) != 0)
-    return {};
+  const Node* lookup = fusable(rows, std::ranges::count(inputs, rows));
+  if (lookup == nullptr || !lookup->is(kGather) || axis_of(*lookup) != 0) return {};
   const Value table = lookup->inputs[0];
   if (!table.is_constant() || table.rank() != 2 || table->uses != 1 || table.type() != result.type() ||
       !same_dims(rows, result)) {

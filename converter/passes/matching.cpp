@@ -1,11 +1,30 @@
 #include "converter/passes/matching.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "converter/builders/chain.h"
+#include "converter/builders/linear.h"
+#include "converter/builders/movement.h"
 #include "converter/graph/storage.h"
 
 namespace mote::convert {
+
+const Node* fusable(Value value, int64_t reads) {
+  const Node* node = value ? value->producer : nullptr;
+  if (node == nullptr || value->uses != reads || node->outputs.size() != 1) return nullptr;
+  if (!node->program.empty() && !node->is(kElementwise)) return nullptr;
+  Graph::Storage& storage = Graph::active().storage();
+  return storage.block_of[node] == storage.current ? node : nullptr;
+}
+
+const Node* fusable(Value value, const Contract& contract) {
+  return produced_by(value, contract) != nullptr ? fusable(value) : nullptr;
+}
+
+const Node* fusable(Value value, FunctionId function) {
+  return produced_by(value, function) != nullptr ? fusable(value) : nullptr;
+}
 
 FunctionId function_of(const Node& node) {
   return node.is(kElementwise) && node.program.size() == 1 ? node.program[0].function() : nullptr;
@@ -37,15 +56,32 @@ bool is_per_channel(Value operand, Value result) {
           std::all_of(operand.dims().begin(), operand.dims().end() - 1, [](Dim dim) { return dim == 1; }));
 }
 
-bool in_current_block(const Node& node) {
-  Graph::Storage& storage = Graph::active().storage();
-  return storage.block_of[&node] == storage.current;
+bool all_finite(Value value) {
+  return std::ranges::all_of(value.array().view<float>(), [](float element) { return std::isfinite(element); });
 }
+
+bool only_moves(const Node& node) {
+  return node.is(kView) || node.is(kTranspose) || node.is(kSlice) || node.is(kExpand) || node.is(kGather);
+}
+
+bool is_max_pool(const Node& node) { return node.is(kPool) && pool_facts(node).pooling == Pooling::kMax; }
 
 Value emit_like(const Node& node, Values inputs, const Dims& dims) {
   Node copy = node;
   copy.inputs = std::move(inputs);
   return emit(std::move(copy), node.outputs[0].type(), dims);
+}
+
+Values emit_again(Node changed) {
+  std::vector<ResultType> results;
+  for (const Value output : changed.outputs) results.push_back({output.type(), output->dims, output->ranked});
+  return emit(std::move(changed), results);
+}
+
+Value emit_fused(Node changed, Value result) {
+  Graph::active().origin = changed.origin;
+  changed.outputs = {result};
+  return emit_again(std::move(changed))[0];
 }
 
 }  // namespace mote::convert

@@ -2,6 +2,7 @@
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
 #include "converter/graph/params.h"
+#include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "format/linear_generated.h"
 
@@ -25,7 +26,7 @@ void absorb_matmul_transposes(Graph& graph) {
     }
     if (direct.inputs == node.inputs) return {};
     direct.params = pack_params(params);
-    return {emit(std::move(direct), node.outputs[0].type(), node.outputs[0].dims())};
+    return emit_again(std::move(direct));
   });
 }
 

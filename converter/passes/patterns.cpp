@@ -60,7 +60,7 @@ struct Product {
 };
 
 void collect_factors(Value value, Product& product, int depth) {
-  const bool may_open = depth == 0 || (value->uses == 1 && depth < kDeepestMatch);
+  const bool may_open = depth == 0 || (fusable(value) != nullptr && depth < kDeepestMatch);
   const std::optional<float> number = float_scalar(value);
   const std::optional<WithScalar> quotient = match_with_scalar(value, fn::kDiv);
   if (number && is_ordinary(*number)) {

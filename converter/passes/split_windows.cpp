@@ -1,12 +1,10 @@
 // Splits a window that its kernel would run wastefully into two steps.
-#include <algorithm>
-#include <cmath>
-
 #include "converter/builders/col2im.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/window.h"
 #include "converter/convert.h"
+#include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "runtime/kernels/linear/panel_reader.h"
 
@@ -47,8 +45,7 @@ Values spread_taps(const Node& node) {
   // Columns much larger than the input cost more in memory traffic than they save.
   if (taps_of(window) * weights.dim(-1) > 2 * weights.dim(-2)) return {};
   // Padding is no longer multiplied, which only finite weights allow.
-  if (!std::ranges::all_of(weights.array().view<float>(), [](float weight) { return std::isfinite(weight); }))
-    return {};
+  if (!all_finite(weights)) return {};
 
   const size_t rank = window.kernel.size();
   Values sizes, crops;

@@ -9,6 +9,7 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
 #include "converter/builders/reduction.h"
+#include "converter/passes/matching.h"
 #include "converter/quantize/rounding.h"
 #include "converter/quantize/samples.h"
 
@@ -31,10 +32,7 @@ Values numbered_tensors(const Graph& graph) {
 }
 
 // Its result is elements of input 0, so it keeps their encoding.
-bool selects_elements(const Node& node) {
-  return node.is(kView) || node.is(kTranspose) || node.is(kSlice) || node.is(kExpand) || node.is(kGather) ||
-         (node.is(kPool) && pool_facts(node).pooling == Pooling::kMax);
-}
+bool selects_elements(const Node& node) { return only_moves(node) || is_max_pool(node); }
 
 bool has_integer_kernel(const Node& node) {
   if (node.is(kElementwise)) {
@@ -93,11 +91,8 @@ struct Layout {
   }
 
   static bool has_finite_constants(const Node& conv) {
-    return is_activation(conv.inputs[0]) && std::all_of(conv.inputs.begin() + 1, conv.inputs.end(), [](Value input) {
-             if (!input.is_static()) return false;
-             const Array array = input.array();
-             return std::ranges::all_of(array.view<float>(), [](float value) { return std::isfinite(value); });
-           });
+    const auto is_finite = [](Value input) { return input.is_static() && all_finite(input); };
+    return is_activation(conv.inputs[0]) && std::all_of(conv.inputs.begin() + 1, conv.inputs.end(), is_finite);
   }
 
   std::set<const Node*> kernels;
@@ -263,7 +258,7 @@ class Quantizer {
       const Values constants = integer_constants(node, inherited_encoding(inputs[0])->scale, step.means);
       inputs = {inputs[0], constants[0], constants[1]};
     }
-    const Value result = with_inputs(node, inputs);
+    const Value result = emit_like(node, inputs, node.outputs[0].dims());
     return step.result ? rounded_to(result, *step.result) : result;
   }
 

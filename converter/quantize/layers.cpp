@@ -79,11 +79,4 @@ std::string name_of(const Graph& graph, OriginId origin) {
   return source.name.empty() ? text_of(source.op, " #", origin) : source.name;
 }
 
-Value with_inputs(const Node& node, Values inputs) {
-  Node copy = node;
-  copy.inputs = std::move(inputs);
-  copy.outputs.clear();
-  return emit(std::move(copy), node.outputs[0].type(), node.outputs[0].dims());
-}
-
 }  // namespace mote::convert

@@ -34,9 +34,6 @@ void list_other_constants(Graph& graph, std::vector<Report::Kept>& kept);
 // For the end of a message: ` ("NAME")`, if the constant came from an initializer.
 std::string naming(Value tensor);
 
-// What a node of one output computes, from other inputs.
-Value with_inputs(const Node& node, Values inputs);
-
 // Stores the weights of these layers in `format`, and adds to `kept` those that it cannot hold.
 void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat format,
                     std::vector<Report::Kept>& kept);

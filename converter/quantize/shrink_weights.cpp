@@ -8,6 +8,7 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/packing.h"
 #include "converter/builders/quantization.h"
+#include "converter/passes/matching.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/rounding.h"
 
@@ -113,9 +114,7 @@ class Shrinker {
       if (note != nullptr) keep(layer, note);
       return with_halves(layer, halves);
     }
-    if (!std::ranges::all_of(array.view<float>(), [](float value) { return std::isfinite(value); })) {
-      return keep(layer, "a weight is infinite or NaN");
-    }
+    if (!all_finite(weights)) return keep(layer, "a weight is infinite or NaN");
     const bool is_table = layer.kind == Layer::Kind::kTable;
     if (is_table && axis_of(*layer.node) != 0) return keep(layer, "it is not looked up by rows");
     if (note != nullptr) keep(layer, note);
@@ -138,9 +137,9 @@ class Shrinker {
   }
 
   static Values with_weights(const Layer& layer, Value weights) {
-    Values inputs = layer.node->inputs;
-    inputs[layer.weights_input()] = weights;
-    return {with_inputs(*layer.node, inputs)};
+    Node node = *layer.node;
+    node.inputs[layer.weights_input()] = weights;
+    return emit_again(std::move(node));
   }
 
   static Values with_halves(const Layer& layer, Value halves) {
@@ -148,11 +147,9 @@ class Shrinker {
     if (layer.kind != Layer::Kind::kRecurrent) return with_weights(layer, cast(halves, Type::kFloat32));
     // These weights are in panels already.
     Node node = *layer.node;
-    std::vector<ResultType> results;
-    for (const Value output : std::exchange(node.outputs, {})) results.push_back({output.type(), output.dims()});
     node.inputs[layer.weights_input()] = halves;
     node.helpers = {half_panels(halves.type())};
-    return emit(std::move(node), results);
+    return emit_again(std::move(node));
   }
 
   WeightFormat asked_;
