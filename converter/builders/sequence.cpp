@@ -9,6 +9,7 @@
 #include "converter/builders/lookup.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/builders/strings.h"
 
 namespace mote::convert {
 namespace {

@@ -51,6 +51,28 @@ const Item& expect_strings(const Item& item) {
   return item;
 }
 
+void share_string_table(const std::vector<Item*>& items) {
+  Value width;
+  bool already_shared = true;
+  for (const Item* item : items) {
+    const Value own = size_along(item->parts[1], 1);
+    width = width ? maximum(width, own) : own;
+    already_shared &= item->parts[1] == items[0]->parts[1];
+  }
+  if (already_shared) return;
+
+  Values tables;
+  Value rows_before = scalar(Type::kInt64, 0);
+  for (Item* item : items) {
+    const Value table = item->parts[1];
+    tables.push_back(widened(table, width));
+    item->parts[0] = item->parts[0] + cast(rows_before, Type::kInt32);
+    rows_before = rows_before + size_along(table, 0);
+  }
+  const Value shared = concat(tables, 0);
+  for (Item* item : items) item->parts[1] = shared;
+}
+
 Value bytes_of(const Item& strings) { return gather(expect_strings(strings).parts[1], flat(strings.parts[0])); }
 
 Item strings_from_table(Value table, Value sizes) {

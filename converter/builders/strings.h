@@ -11,6 +11,8 @@ const Item& expect_strings(const Item& item);
 Value bytes_of(const Item& strings);
 // Strings of this shape, from a table with a row for each.
 Item strings_from_table(Value table, Value sizes);
+// Gives items of strings one table between them, so that their row numbers can be mixed.
+void share_string_table(const std::vector<Item*>& items);
 
 Value equal_strings(const Item& a, const Item& b);
 Item join_strings(const Item& a, const Item& b);

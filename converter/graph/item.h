@@ -33,7 +33,5 @@ using Items = std::vector<Item>;
 Item constant_item(const Array& array);
 // int32 row numbers, and the uint8 [rows, width] table that they index.
 Item strings_item(Value rows, Value table);
-// Gives items of strings one table between them, so that their row numbers can be mixed.
-void share_string_table(const std::vector<Item*>& items);
 
 }  // namespace mote::convert

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/builders/elementwise.h"
+#include "converter/builders/strings.h"
 
 namespace mote::convert {
 namespace {

@@ -6,6 +6,7 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
+#include "converter/builders/strings.h"
 #include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
@@ -92,11 +93,11 @@ Results lower_compress(Context& c) {
 }
 
 // The bytes of each string, along a new last axis.
-Value bytes_of(const Item& strings) { return gather(strings.parts[1], strings.parts[0]); }
+Value spelled(const Item& strings) { return gather(strings.parts[1], strings.parts[0]); }
 
 Results lower_non_zero(Context& c) {
   const Value mask =
-      cast(c.item(0).is_strings() ? reduce(Reduction::kMax, bytes_of(c.item(0)), {-1}, false) : c[0], Type::kBool);
+      cast(c.item(0).is_strings() ? reduce(Reduction::kMax, spelled(c.item(0)), {-1}, false) : c[0], Type::kBool);
   const Value places = true_positions(flat(mask));
   if (mask.rank() == 0) return full(shape({0, size_along(places, 0)}), Type::kInt64, 0);
   if (mask.rank() == 1) return unsqueeze(places, {0});

@@ -5,6 +5,7 @@
 #include "converter/builders/indexing.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/strings.h"
 #include "converter/import/context.h"
 #include "runtime/core/tensor.h"
 
