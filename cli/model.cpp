@@ -93,6 +93,7 @@ OptionList conversion_option_list() {
       {"--max-error", "FRACTION", "keep layers in float until the outputs' relative error is below this"},
       {"--strip-names", nullptr, "leave node names out of the file, and so out of messages"},
       {"--disable-pass", "NAME|all", "switch an optimisation off, to find a faulty one", true},
+      {"--dump-passes", "DIR", "write the graph as text after each pass"},
   };
 }
 
@@ -126,6 +127,13 @@ convert::Options conversion_options(const Arguments& arguments) {
   options.for_microcontroller = chosen_processor(arguments).has_value() || arguments.has("--port");
   options.strip_names = arguments.has("--strip-names");
   for (const std::string& name : arguments.values("--disable-pass")) options.disabled_passes.insert(checked_pass(name));
+  if (const auto folder = arguments.value("--dump-passes")) {
+    options.on_pass = [folder = *folder, number = 0](const std::string& pass, const std::string& graph) mutable {
+      make_folder(folder);
+      write_file(join_path(folder, text_of(number < 10 ? "0" : "", number, "-", pass, ".txt")), graph);
+      ++number;
+    };
+  }
   return options;
 }
 

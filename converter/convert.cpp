@@ -8,15 +8,14 @@
 namespace mote::convert {
 
 Conversion convert(const OnnxModel& model, const Options& options) {
-  const auto read_and_simplify = [&](Graph& graph) {
-    import_model(model, graph);
-    simplify_graph(graph);
-  };
-  const auto pack_and_write = [](Graph& graph) {
-    choose_kernels(graph);
-    return write_model(graph);
-  };
-  return compress({read_and_simplify, pack_and_write}, options);
+  const Compression compression = choose_compression(model, options);
+  Graph graph(options);
+  import_model(model, graph);
+  simplify_graph(graph);
+  Report report = compress(graph, compression);
+  choose_kernels(graph);
+  if (compression.calibration) list_float_nodes(graph, report.kept);
+  return {write_model(graph), std::move(report)};
 }
 
 Conversion convert(std::span<const uint8_t> onnx, const Options& options) {

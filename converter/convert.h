@@ -34,6 +34,8 @@ struct Options {
   bool strip_names = false;
   // From pass_names(), or "all": for finding a faulty pass.
   std::set<std::string> disabled_passes;
+  // Is shown the graph, as text, after each pass.
+  std::function<void(const std::string& pass, const std::string& graph)> on_pass;
 };
 
 // What making a model smaller cost.

@@ -33,16 +33,6 @@ std::string key_of(const Node& node) {
   return key.append(node.params.begin(), node.params.end());
 }
 
-bool has_known_shapes(const Node& node) {
-  for (size_t index = 0; index < node.inputs.size(); ++index) {
-    const Value input = node.inputs[index];
-    if (!input) continue;
-    if (!input->ranked || !all_known(input.dims()) || (node.primitive->shape_depends_on(index) && !input.is_constant()))
-      return false;
-  }
-  return true;
-}
-
 bool is_worth_folding(const Node& node, const std::vector<ResultType>& results) {
   uint64_t before = 0;
   for (auto input = node.inputs.begin(); input != node.inputs.end(); ++input) {
@@ -72,6 +62,16 @@ Values fold(const Node& node, const std::vector<Type>& types) {
 }
 
 }  // namespace
+
+bool has_known_shapes(const Node& node) {
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    const Value input = node.inputs[index];
+    if (!input) continue;
+    if (!input->ranked || !all_known(input.dims()) || (node.primitive->shape_depends_on(index) && !input.is_constant()))
+      return false;
+  }
+  return true;
+}
 
 Node* Graph::Storage::find_equal(Node& node) {
   if (node.primitive->is_random || !node.blocks.empty()) return nullptr;

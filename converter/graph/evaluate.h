@@ -5,8 +5,9 @@
 
 namespace mote::convert {
 
-// The exact output shapes of a node whose input shapes, and the inputs that those depend on, are all known. Throws the
-// kernel's message when it refuses the node.
+// Whether the input shapes, and the inputs that the output shapes depend on, are all known.
+bool has_known_shapes(const Node& node);
+// The exact output shapes of such a node. Throws the kernel's message when it refuses the node.
 std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types);
 
 // `inputs` has an entry for each of the node's; those left out have no type.

@@ -1,16 +1,21 @@
-#include <algorithm>
-
 #include "converter/convert.h"
+#include "converter/graph/inspect.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {
 namespace {
 
 struct Pass {
-  // Null for a stage that cannot be left out.
   const char* name;
   void (*run)(Graph&);
+  bool is_optional = true;
 };
+
+#ifdef NDEBUG
+constexpr bool kAlwaysVerifies = false;
+#else
+constexpr bool kAlwaysVerifies = true;
+#endif
 
 const std::vector<Pass> kSimplifying = {
     {"layout", sink_transposes}, {"patterns", recognise_patterns}, {"padding", fold_padding},
@@ -22,7 +27,7 @@ const std::vector<Pass> kChoosingKernels = {
     {"integer-scales", fuse_integer_scales},
     {"small-weights", pack_small_weights},
     {"windows", split_windows},
-    {nullptr, pack_weights},
+    {"pack", pack_weights, false},
     {"clamps", fuse_clamps},
     {"fast-convolutions", use_fast_convolutions},
     {"matmul-transposes", absorb_matmul_transposes},
@@ -33,33 +38,32 @@ const std::vector<Pass> kChoosingKernels = {
     {"epilogues", fuse_epilogues},
 };
 
-void run_passes(const std::vector<Pass>& passes, Graph& graph) {
+void finish_pass(const char* name, Graph& graph) {
+  graph.free_unused_constants();
+  if (graph.options.on_pass) graph.options.on_pass(name, graph_text(graph));
+  if (kAlwaysVerifies || graph.options.on_pass) verify_graph(graph, name);
+}
+
+void run_passes(const char* stage_before, const std::vector<Pass>& passes, Graph& graph) {
+  finish_pass(stage_before, graph);
   const std::set<std::string>& disabled = graph.options.disabled_passes;
-  const std::vector<std::string> names = pass_names();
-  for (const std::string& name : disabled) {
-    if (name == "all" || std::find(names.begin(), names.end(), name) != names.end()) continue;
-    std::string listed;
-    for (const std::string& other : names) listed += other + ", ";
-    throw Error(ErrorCode::kInvalidOption, text_of("there is no pass \"", name, "\"; choose from ", listed, "or all"));
-  }
   for (const Pass& pass : passes) {
-    if (pass.name == nullptr || !(disabled.contains(pass.name) || disabled.contains("all"))) pass.run(graph);
-    graph.free_unused_constants();
+    if (!pass.is_optional || !(disabled.contains(pass.name) || disabled.contains("all"))) pass.run(graph);
+    finish_pass(pass.name, graph);
   }
 }
 
 }  // namespace
 
-void simplify_graph(Graph& graph) { run_passes(kSimplifying, graph); }
+void simplify_graph(Graph& graph) { run_passes("import", kSimplifying, graph); }
 
-void choose_kernels(Graph& graph) { run_passes(kChoosingKernels, graph); }
+void choose_kernels(Graph& graph) { run_passes("compress", kChoosingKernels, graph); }
 
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
   for (const std::vector<Pass>* passes : {&kSimplifying, &kChoosingKernels}) {
     for (const Pass& pass : *passes) {
-      if (pass.name != nullptr && std::find(names.begin(), names.end(), pass.name) == names.end())
-        names.emplace_back(pass.name);
+      if (pass.is_optional) names.emplace_back(pass.name);
     }
   }
   return names;

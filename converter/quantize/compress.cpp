@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "converter/quantize/calibration.h"
+#include "converter/import/import.h"
+#include "converter/passes/passes.h"
 #include "converter/quantize/samples.h"
+#include "converter/write/write.h"
 
 namespace mote::convert {
 namespace {
@@ -26,120 +28,96 @@ void check_options(const Options& options) {
   if (options.calibration) check_samples(*options.calibration);
 }
 
-class Compressor {
- public:
-  // Says whether the layer with this number is made small.
-  using Choice = std::function<bool(size_t)>;
-
-  Compressor(const Stages& stages, const Options& options) : stages_(stages), options_(options) {}
-
-  Conversion without_samples() const {
-    return build([](size_t /*layer*/) { return true; }, false);
+// A fresh conversion, up to where it can be compressed.
+struct Trial : Graph {
+  Trial(const OnnxModel& model, const Options& options) : Graph(options) {
+    import_model(model, *this);
+    simplify_graph(*this);
   }
 
-  Conversion with_samples() {
-    const Yardstick yardstick(survey(), *options_.calibration, options_);
-    if (is_full_int8()) calibration_.observe(probed(), options_);
-    rank_layers(yardstick);
-
-    const auto keeping_worst = [&](size_t count) {
-      const std::set<size_t> kept(ranking_.begin(), ranking_.begin() + static_cast<ptrdiff_t>(count));
-      Conversion conversion = build([&](size_t layer) { return !kept.contains(layer); }, options_.int8_io);
-      conversion.report.outputs =
-          yardstick.errors(conversion.file, options_.calibration->size(), "measuring the error");
-      for (const size_t layer : ranking_) conversion.report.layers.push_back(layers_[layer]);
-      return conversion;
-    };
-    // One more layer at a time, since the error need not fall with each; in longer strides when it is many.
-    double nearest = 0;
-    for (size_t count = 0;; count = std::min(count + 1 + count / 4, ranking_.size() - 1)) {
-      Conversion conversion = keeping_worst(count);
-      if (!options_.max_error) return conversion;
-      if (conversion.report.outputs.empty()) {
-        throw Error(ErrorCode::kInvalidOption,
-                    "an error bound needs a float output to measure, and the model has none");
-      }
-      const double error = worst_of(conversion.report.outputs);
-      if (error <= *options_.max_error) return conversion;
-      nearest = count == 0 ? error : std::min(nearest, error);
-      if (count + 1 >= ranking_.size()) break;
-    }
-    throw Error(ErrorCode::kLimitExceeded, text_of("the relative error cannot be brought down to ", *options_.max_error,
-                                                   " while any layer is made smaller: the nearest was ", nearest));
+  Bytes finish(const Compression* compression = nullptr) {
+    if (compression != nullptr) compress(*this, *compression);
+    choose_kernels(*this);
+    return write_model(*this);
   }
-
- private:
-  bool is_full_int8() const { return options_.calibration && options_.weights == WeightFormat::kAsGiven; }
-
-  // Lists the layers, and returns the float model.
-  Bytes survey() {
-    Graph graph(options_);
-    stages_.read_and_simplify(graph);
-    for (const Layer& layer : find_layers(graph)) layers_.push_back({layer.name});
-    return stages_.pack_and_write(graph);
-  }
-
-  Bytes probed() {
-    Graph graph(options_);
-    stages_.read_and_simplify(graph);
-    calibration_.add_probes(graph);
-    return stages_.pack_and_write(graph);
-  }
-
-  void rank_layers(const Yardstick& yardstick) {
-    const double affordable = kRankingWork / (yardstick.multiply_adds() + 1) / static_cast<double>(layers_.size() + 1);
-    const size_t most = std::min(kMostRankingSamples, options_.calibration->size());
-    const auto samples = static_cast<size_t>(std::clamp(affordable, 1.0, static_cast<double>(most)));
-    for (size_t layer = 0; layer < layers_.size(); ++layer) {
-      Conversion alone = build([&](size_t other) { return other == layer; }, false);
-      layers_[layer].error = worst_of(yardstick.errors(std::move(alone.file), samples));
-      show_progress(options_, "ranking layers", layer + 1, layers_.size());
-    }
-    ranking_.resize(layers_.size());
-    std::iota(ranking_.begin(), ranking_.end(), 0);
-    std::ranges::stable_sort(ranking_, std::greater(), [&](size_t layer) { return layers_[layer].error; });
-  }
-
-  Conversion build(const Choice& is_small, bool int8_io) const {
-    Graph graph(options_);
-    stages_.read_and_simplify(graph);
-    Conversion conversion;
-    std::vector<Report::Kept>& kept = conversion.report.kept;
-    if (options_.weights != WeightFormat::kAsGiven || options_.calibration) {
-      list_other_constants(graph, kept);
-      std::vector<Layer> chosen;
-      size_t number = 0;
-      for (const Layer& layer : find_layers(graph)) {
-        if (is_small(number++)) {
-          chosen.push_back(layer);
-        } else {
-          kept.push_back({layer.name, "float, to keep the error within its bound"});
-        }
-      }
-      // Layers with no integer kernel can still have small weights.
-      if (is_full_int8()) chosen = calibration_.quantize(graph, chosen, int8_io);
-      shrink_weights(graph, chosen, is_full_int8() ? WeightFormat::kInt8 : options_.weights, kept);
-    }
-    conversion.file = stages_.pack_and_write(graph);
-    if (is_full_int8()) list_float_nodes(graph, kept);
-    return conversion;
-  }
-
-  const Stages& stages_;
-  const Options& options_;
-  Calibration calibration_;
-  // Each layer's name, and the error when it alone is small.
-  std::vector<Report::Figure> layers_;
-  // Layer numbers, worst first.
-  std::vector<size_t> ranking_;
 };
+
+// Measures each layer with it alone made small, and returns their numbers, worst first.
+std::vector<size_t> rank_layers(const OnnxModel& model, const Options& options, const Yardstick& yardstick,
+                                Compression& compression) {
+  std::vector<Report::Figure> layers;
+  Trial survey(model, options);
+  for (const Layer& layer : find_layers(survey)) layers.push_back({layer.name});
+  std::vector<size_t> ranking(layers.size());
+  std::iota(ranking.begin(), ranking.end(), 0);
+
+  const double affordable = kRankingWork / (yardstick.multiply_adds() + 1) / static_cast<double>(layers.size() + 1);
+  const size_t most = std::min(kMostRankingSamples, options.calibration->size());
+  const auto samples = static_cast<size_t>(std::clamp(affordable, 1.0, static_cast<double>(most)));
+  for (const size_t layer : ranking) {
+    compression.float_layers = {ranking.begin(), ranking.end()};
+    compression.float_layers.erase(layer);
+    layers[layer].error = worst_of(yardstick.errors(Trial(model, options).finish(&compression), samples));
+    show_progress(options, "ranking layers", layer + 1, layers.size());
+  }
+  std::ranges::stable_sort(ranking, std::greater(), [&](size_t layer) { return layers[layer].error; });
+  for (const size_t layer : ranking) compression.report.layers.push_back(layers[layer]);
+  return ranking;
+}
 
 }  // namespace
 
-Conversion compress(const Stages& stages, const Options& options) {
-  check_options(options);
-  Compressor compressor(stages, options);
-  return options.calibration ? compressor.with_samples() : compressor.without_samples();
+Compression choose_compression(const OnnxModel& model, const Options& given) {
+  check_options(given);
+  Compression compression;
+  if (!given.calibration) return compression;
+  Options options = given;
+  options.on_pass = nullptr;
+  const Yardstick yardstick(Trial(model, options).finish(), *options.calibration, options);
+  if (options.weights == WeightFormat::kAsGiven) {
+    Trial probed(model, options);
+    compression.calibration.emplace().add_probes(probed);
+    compression.calibration->observe(probed.finish(), options);
+  }
+  const std::vector<size_t> ranking = rank_layers(model, options, yardstick, compression);
+  compression.int8_io = options.int8_io;
+
+  // One more layer at a time, since the error need not fall with each; in longer strides when it is many.
+  std::vector<Report::Figure>& errors = compression.report.outputs;
+  double nearest = 0;
+  for (size_t count = 0;; count = std::min(count + 1 + count / 4, ranking.size() - 1)) {
+    compression.float_layers = {ranking.begin(), ranking.begin() + static_cast<ptrdiff_t>(count)};
+    errors = yardstick.errors(Trial(model, options).finish(&compression), options.calibration->size(),
+                              "measuring the error");
+    if (!options.max_error) return compression;
+    if (errors.empty()) {
+      throw Error(ErrorCode::kInvalidOption, "an error bound needs a float output to measure, and the model has none");
+    }
+    if (worst_of(errors) <= *options.max_error) return compression;
+    nearest = count == 0 ? worst_of(errors) : std::min(nearest, worst_of(errors));
+    if (count + 1 >= ranking.size()) break;
+  }
+  throw Error(ErrorCode::kLimitExceeded, text_of("the relative error cannot be brought down to ", *options.max_error,
+                                                 " while any layer is made smaller: the nearest was ", nearest));
+}
+
+Report compress(Graph& graph, const Compression& compression) {
+  Report report = compression.report;
+  const std::optional<Calibration>& calibration = compression.calibration;
+  if (graph.options.weights == WeightFormat::kAsGiven && !calibration) return report;
+  list_other_constants(graph, report.kept);
+  std::vector<Layer> chosen;
+  for (size_t number = 0; const Layer& layer : find_layers(graph)) {
+    if (compression.float_layers.contains(number++)) {
+      report.kept.push_back({layer.name, "float, to keep the error within its bound"});
+    } else {
+      chosen.push_back(layer);
+    }
+  }
+  // Layers with no integer kernel can still have small weights.
+  if (calibration) chosen = calibration->quantize(graph, chosen, compression.int8_io);
+  shrink_weights(graph, chosen, calibration ? WeightFormat::kInt8 : graph.options.weights, report.kept);
+  return report;
 }
 
 }  // namespace mote::convert

@@ -1,18 +1,24 @@
 #pragma once
 
-#include "converter/convert.h"
-#include "converter/graph/graph.h"
+#include "converter/quantize/calibration.h"
 
 namespace mote::convert {
 
-// A conversion in two halves, between which weights are float, folded and not yet packed.
-struct Stages {
-  std::function<void(Graph&)> read_and_simplify;
-  std::function<Bytes(Graph&)> pack_and_write;
+// How one model is to be made smaller.
+struct Compression {
+  // Set for full int8.
+  std::optional<Calibration> calibration;
+  bool int8_io = false;
+  // By their numbers in find_layers().
+  std::set<size_t> float_layers;
+  // The errors that the samples showed.
+  Report report;
 };
 
-// Converts, with the weight format, calibration and error bound that the options ask for. With samples, it runs the
-// stages many times.
-Conversion compress(const Stages& stages, const Options& options);
+// Meets the options' weight format, calibration and error bound. With samples, it converts and runs many trials.
+Compression choose_compression(const OnnxModel& model, const Options& options);
+
+// For a simplified graph, whose weights are float, folded and not yet packed.
+Report compress(Graph& graph, const Compression& compression);
 
 }  // namespace mote::convert
