@@ -3,6 +3,7 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/quantization.h"
 #include "converter/builders/window.h"
 #include "converter/graph/params.h"
 
@@ -19,9 +20,7 @@ void check_operand(Value matrix, Value zero_point) {
   if (matrix.type() != Type::kInt8 && matrix.type() != Type::kUInt8) {
     invalid("an operand is ", matrix.type(), ", but it must be int8 or uint8");
   }
-  if (zero_point && zero_point.type() != matrix.type()) {
-    invalid("a zero point is ", zero_point.type(), ", but its tensor is ", matrix.type());
-  }
+  check_zero_point(zero_point, matrix.type(), "an operand");
 }
 
 // Gives x these leading axes, and as many more as `kept`.
@@ -84,7 +83,7 @@ Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero) {
               Type::kInt32, dims);
 }
 
-Value matmul_scaled(const DynamicallyQuantized& a, const IntegerWeights& b) {
+Value matmul_scaled(const DynamicallyQuantized& a, const StoredMatrix& b) {
   return cast(matmul_integer(a.stored, b.stored, a.zero_point, b.zero_point), Type::kFloat32) * (a.scale * b.scale);
 }
 

@@ -19,15 +19,16 @@ DynamicallyQuantized quantize_dynamically(Value x);
 // of b, as in MatMulInteger. Scaling the result afterwards costs no further step.
 Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero);
 
-// An 8-bit matrix, with one scale and zero point or one for each column. `zero_point` may be empty.
-struct IntegerWeights {
+// A matrix of floats; or, given `scale`, of bytes with one scale and zero point or one for each column. `zero_point`
+// may be empty.
+struct StoredMatrix {
   Value stored;
   Value scale;
   Value zero_point;
 };
 
 // The float32 product of the real numbers that both stand for.
-Value matmul_scaled(const DynamicallyQuantized& a, const IntegerWeights& b);
+Value matmul_scaled(const DynamicallyQuantized& a, const StoredMatrix& b);
 
 // The int32 conv(x - x_zero, weights - weights_zero), with the layouts of kConv. `weights_zero` may have an entry for
 // each output channel.

@@ -75,6 +75,11 @@ Value dequantize_at_load(Value x, Value scale, Value zero_point, Granularity gra
 
 }  // namespace
 
+void check_zero_point(Value zero_point, Type stored, const std::string& name) {
+  if (!zero_point || zero_point.type() == stored) return;
+  invalid("the zero point of ", name, " is ", zero_point.type(), ", but ", name, " is ", stored);
+}
+
 Value quantize(Value x, Value scale, Value zero_point, Type type, Granularity granularity, bool saturate) {
   scale = checked(scale, "scale", x, granularity);
   zero_point = checked(zero_point, "zero point", x, granularity);

@@ -13,6 +13,9 @@ struct Granularity {
   int64_t block = 0;
 };
 
+// Throws unless `zero_point` is empty or has the type of the tensor that messages call `name`.
+void check_zero_point(Value zero_point, Type stored, const std::string& name);
+
 // ONNX's QuantizeLinear to `type`, dividing in the scale's type. `zero_point` may be empty. From float32 to int8 or
 // uint8 with one constant scale, it is the one elementwise operation "quantize" (alpha: scale, beta: zero point).
 Value quantize(Value x, Value scale, Value zero_point, Type type, Granularity granularity = {}, bool saturate = true);

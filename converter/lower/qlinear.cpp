@@ -16,9 +16,7 @@ namespace {
 Value real_input(const Context& c, size_t first, int64_t axis = 0) {
   const Value scale = c.floats(first + 1);
   const Value zero_point = c.optional(first + 2);
-  if (zero_point && zero_point.type() != c[first].type()) {
-    invalid("the zero point of input ", first, " is ", zero_point.type(), ", but the input is ", c[first].type());
-  }
+  check_zero_point(zero_point, c[first].type(), text_of("input ", first));
   if (scale.rank() <= 1) return dequantize(c[first], scale, zero_point, {axis});
   const Value stored = cast(c[first], Type::kFloat32);
   return (zero_point ? stored - cast(zero_point, Type::kFloat32) : stored) * scale;

@@ -23,18 +23,14 @@ Type arithmetic_type(Value scale) { return is_half(scale.type()) ? scale.type() 
 Results quantize_linear(Context& c) {
   const Value zero_point = c.optional(2);
   const Type type = type_or(c, "output_dtype", zero_point ? zero_point.type() : Type::kUInt8);
-  if (zero_point && zero_point.type() != type) {
-    invalid("output_dtype is ", type, ", but the zero point is ", zero_point.type());
-  }
+  check_zero_point(zero_point, type, "the output");
   const Type precision = type_or(c, "precision", arithmetic_type(c[1]));
   if (!is_float(precision)) invalid("precision is ", precision, ", but it must be a float type");
   return quantize(c[0], cast(c[1], precision), zero_point, type, granularity_of(c), c.flag("saturate", true));
 }
 
 Results dequantize_linear(Context& c) {
-  if (c.has(2) && c[2].type() != c[0].type()) {
-    invalid("the zero point is ", c[2].type(), ", but the input is ", c[0].type());
-  }
+  check_zero_point(c.optional(2), c[0].type(), "the input");
   return cast(dequantize(c[0], c[1], c.optional(2), granularity_of(c)),
               type_or(c, "output_dtype", arithmetic_type(c[1])));
 }

@@ -27,7 +27,7 @@ enum Input : uint8_t {
 };
 
 // With a scale, the weights are 8-bit, and `x` is quantised to meet them.
-Value project(Value x, const IntegerWeights& weights) {
+Value project(Value x, const StoredMatrix& weights) {
   return weights.scale ? matmul_scaled(quantize_dynamically(x), weights) : matmul(x, weights.stored);
 }
 
@@ -46,7 +46,7 @@ struct Pass {
   bool reverse = false;
   // [T, B, gates * H] and [H, gates * H].
   Value gates;
-  IntegerWeights recurrence;
+  StoredMatrix recurrence;
   // Only for a GRU that resets after its linear part; the others have it in `gates`.
   Value recurrence_bias;
   Value peepholes;
@@ -232,7 +232,7 @@ Results layer(const Context& c, const Cell& cell, bool quantized = false) {
     const auto own = [&](size_t input, int64_t axis = 0) {
       return c.has(input) ? pick(c[input], axis, side) : Value();
     };
-    const auto weights = [&](size_t input, size_t scale) -> IntegerWeights {
+    const auto weights = [&](size_t input, size_t scale) -> StoredMatrix {
       const Value stored = pick(c[input], 0, side);
       if (!quantized) return {.stored = transpose(stored, {1, 0})};
       return {stored, pick(c.floats(scale), 0, side), own(scale + 1)};

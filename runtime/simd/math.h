@@ -109,12 +109,25 @@ MOTE_INLINE F32x4 quick_exp2(F32x4 x) {
 // x / (1 + 2^power).
 MOTE_INLINE F32x4 gated(F32x4 x, F32x4 power) { return x / (quick_exp2(clamp(power, -127.0f, 128.0f)) + 1.0f); }
 
-// For a positive, normal x, which stands for x 2^offset.
-MOTE_INLINE F32x4 log_of_normal(F32x4 x, F32x4 offset) {
+// x 2^(n - 254), for the n in the low bits of `exponent`. Scaling by halves lets the result be subnormal or overflow.
+MOTE_INLINE F32x4 scaled_by_halves(F32x4 x, U32x4 exponent) {
+  const U32x4 half = exponent >> 1;
+  return x * from_bits(half << 23) * from_bits((exponent - half) << 23);
+}
+
+// For a positive, normal x: the mantissa, from sqrt(1/2) to sqrt(2), that gives x = mantissa 2^exponent.
+MOTE_INLINE F32x4 split_mantissa(F32x4 x, I32x4& exponent) {
   constexpr uint32_t kRootHalf = 0x3f3504f3;
   const U32x4 moved = bits_of(x) - kRootHalf;
-  const F32x4 n = __builtin_convertvector(bit_cast<I32x4>(moved) >> 23, F32x4) + offset;
-  const F32x4 f = from_bits((moved & 0x7fffffu) + kRootHalf) - 1.0f;
+  exponent = bit_cast<I32x4>(moved) >> 23;
+  return from_bits((moved & 0x7fffffu) + kRootHalf);
+}
+
+// For a positive, normal x, which stands for x 2^offset.
+MOTE_INLINE F32x4 log_of_normal(F32x4 x, F32x4 offset) {
+  I32x4 exponent;
+  const F32x4 f = split_mantissa(x, exponent) - 1.0f;
+  const F32x4 n = __builtin_convertvector(exponent, F32x4) + offset;
   // log(1 + f) = 2 atanh(s), and 2s = f - s f.
   const F32x4 s = f / (f + 2.0f);
   const F32x4 z = s * s;
@@ -125,10 +138,9 @@ MOTE_INLINE F32x4 log_of_normal(F32x4 x, F32x4 offset) {
 }  // namespace detail
 
 MOTE_INLINE F32x4 exp(F32x4 x) {
-  // The scale comes in two halves, so that results can be subnormal or overflow. At the lower bound both are zero.
+  // At the lower bound both halves of the scale are zero.
   const auto [exponent, excess] = detail::reduce_exp(clamp(x, -176.0f, 89.0f), 254);
-  const U32x4 half = exponent >> 1;
-  return (excess + 1.0f) * from_bits(half << 23) * from_bits((exponent - half) << 23);
+  return detail::scaled_by_halves(excess + 1.0f, exponent);
 }
 
 // A cheaper exp, for x that is NaN or at most 44: what softmax has after subtracting the maximum.

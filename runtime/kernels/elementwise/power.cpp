@@ -11,10 +11,9 @@ constexpr double kLn2 = 0.6931471805599453;
 
 // For a positive, normal, finite x and a finite y.
 MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
-  constexpr uint32_t kRootHalf = 0x3f3504f3;
-  const U32x4 moved = bits_of(x) - kRootHalf;
-  const F64x4 exponent = __builtin_convertvector(bit_cast<I32x4>(moved) >> 23, F64x4);
-  const F64x4 m = __builtin_convertvector(from_bits((moved & 0x7fffffu) + kRootHalf), F64x4);
+  I32x4 whole;
+  const F64x4 m = __builtin_convertvector(detail::split_mantissa(x, whole), F64x4);
+  const F64x4 exponent = __builtin_convertvector(whole, F64x4);
   // log m = 2 atanh(s).
   const F64x4 s = (m - 1) / (m + 1);
   const F64x4 z = s * s;
@@ -30,10 +29,7 @@ MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
   const F64x4 r2 = r * r;
   const F64x4 high = (1.0 / 24 + r * (1.0 / 120)) + r2 * ((1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320));
   const F32x4 mantissa = __builtin_convertvector((1 + r) + r2 * ((0.5 + r * (1.0 / 6)) + r2 * high), F32x4);
-  // The scale comes in two halves, so that results can be subnormal or overflow.
-  const U32x4 biased = bits_of(rounded) + 254;
-  const U32x4 half = biased >> 1;
-  return mantissa * from_bits(half << 23) * from_bits((biased - half) << 23);
+  return detail::scaled_by_halves(mantissa, bits_of(rounded) + 254);
 }
 
 MOTE_INLINE F32x4 power(F32x4 x, F32x4 y) {

@@ -290,4 +290,4 @@ def test_dynamically_quantized_lstm(cases, rng):
 def test_a_zero_point_of_another_type_is_refused(cases, rng):
     x, scale, _ = stored(rng, [3], np.uint8)
     operands = [Input(x), scale, Const(np.float32(-1e30)), *stored(rng, [3], np.uint8), *encoding(rng, np.uint8)]
-    cases.fails("the zero point of input 0 is float32, but the input is uint8", "com.microsoft.QLinearAdd", operands)
+    cases.fails("the zero point of input 0 is float32, but input 0 is uint8", "com.microsoft.QLinearAdd", operands)
