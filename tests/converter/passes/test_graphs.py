@@ -1,31 +1,11 @@
 """What the importer and the passes make of whole graphs: the right values, from the steps that were intended."""
 
-import json
 
 import numpy as np
-import onnx
 import pytest
-from harness import Const, Input, data, given, ints, make_model, mote, pick, random_shape
+from graph_text import nodes_of, number, steps_of
+from harness import Const, Input, data, given, ints, make_model, pick, random_shape
 from onnx import TensorProto, helper, parser
-
-
-def nodes_of(text):
-    return list(parser.parse_graph(f"g () => () {{ {text} }}").node)
-
-
-def number(value):
-    return Const(np.float32(value))
-
-
-def steps_of(cases, text, operands, outputs=("y",), **checks):
-    """Checks the graph against onnxruntime, and returns the kernels that it runs on tensors of data."""
-    model, feeds = make_model(nodes_of(text), operands, outputs)
-    cases.add(model, feeds, **checks)
-    onnx.save(model, cases.folder / "inspected.onnx")
-    result = mote("inspect", cases.folder / "inspected.onnx", "--json")
-    assert result.returncode == 0, result.stderr
-    kernels = [step["kernel"].replace("_f32", "") for step in json.loads(result.stdout)["steps"]]
-    return [kernel for kernel in kernels if kernel != "view"]
 
 
 def test_a_residual_block_has_no_steps_but_its_convolutions(cases, rng):

@@ -1,0 +1,141 @@
+"""Each pass changes the graphs that it is for, and leaves alone those that it must. All of them are also run."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from graph_text import nodes_of, number, steps_of
+from harness import Const, Input, data, ints, make_model, mote
+
+
+def operands_for(rng):
+    shapes = {"x": [4, 8], "q": [2, 4, 8], "k": [2, 8, 4], "v": [2, 4, 8], "image": [1, 16, 8, 8], "t": [8, 4]}
+    weights = {"w": [8, 40], "row": [40], "rows": [4, 40], "w3": [16, 16, 3, 3], "few": [1, 16, 3, 3], "table": [6, 40]}
+    return {
+        **{name: Input(data(rng, shape)) for name, shape in shapes.items()},
+        **{name: Const(data(rng, shape) / 4) for name, shape in weights.items()},
+        **{name: number(value) for name, value in {"zero": 0, "step": 0.125, "three": 3, "inf": np.inf}.items()},
+        "flag": Input(np.array(True)),
+        "ids": Input(ints(0, 5, 2)),
+        "half": Input(data(rng, [4, 8], np.float16)),
+        "x8": Input(data(rng, [4, 8], np.int8)),
+        "w8": Const(data(rng, [8, 40], np.int8)),
+        "w32": Const(data(rng, [8, 40], np.int32)),
+        "z8": Const(np.int8(0)),
+        "border": Const(ints(0, 0, 1, 1, 0, 0, 1, 1)),
+    }
+
+
+@dataclass
+class Graph:
+    text: str
+    outputs: str = "y"
+
+
+def fusion(first, second):
+    """`second` takes in the node that gives `a`: but not if that is an output, has another reader or is outside."""
+    inner = re.sub(r"\by\b", "inner", second)
+    otherwise = "else_branch = two () => (other) { other = Constant<value = float[1, 1] {0}>() }"
+    return Graph(f"{first} {second}"), [
+        Graph(f"{first} {second}", "y a"),
+        Graph(f"{first} {second} z = Concat<axis = 0>(a, a)", "y z"),
+        Graph(f"{first} y = If(flag) <then_branch = one () => (inner) {{ {inner} }}, {otherwise}>"),
+    ]
+
+
+def near(fires, *misses):
+    return Graph(fires), [Graph(miss) for miss in misses]
+
+
+INT8_PRODUCT = "a = DequantizeLinear(x8, step)  b = DequantizeLinear(w8, step)  c = MatMul(a, b)"
+# For each pass, pairs of a graph that it must change and graphs like it that it must not.
+PASSES = {
+    "layout": [
+        near(
+            "a = Transpose(x)  b = Relu(a)  y = Transpose(b)",
+            "a = Transpose(x)  y = Add(a, t)",
+            "a = Transpose(x)  y = Softmax(a)",
+        )
+    ],
+    "patterns": [
+        near("a = Sigmoid(x)  y = Mul(x, a)", "b = Neg(x)  a = Sigmoid(x)  y = Mul(b, a)", "y = Mul(x, zero)")
+    ],
+    "padding": [
+        near(
+            "a = Pad(image, border)  y = Conv(a, w3)",
+            "a = Pad(image, border, three)  y = Conv(a, w3)",
+            'a = Pad<mode = "edge">(image, border)  y = Conv(a, w3)',
+            "a = Pad(image, border)  y = MaxPool<kernel_shape = [3, 3]>(a)",
+        )
+    ],
+    "affine": [
+        fusion("a = MatMul(x, w)", "y = Mul(a, row)"),
+        near(*(f"a = MatMul(x, w)  y = Mul(a, {factor})" for factor in ("three", "zero", "inf", "rows"))),
+    ],
+    "lookups": [
+        fusion("a = Gather(table, ids)", "y = Tanh(a)"),
+        near("a = Gather(table, ids)  y = Exp(a)", "a = Gather(table, ids)  y = Log(a)"),
+    ],
+    "int8": [
+        near(
+            f"{INT8_PRODUCT}  y = QuantizeLinear(c, three, z8)",
+            f"{INT8_PRODUCT}  y = Relu(c)",
+            "b = DequantizeLinear(w8, step)  c = MatMul(x, b)  y = QuantizeLinear(c, three, z8)",
+        )
+    ],
+    "integer-scales": [fusion("p = MatMulInteger(x8, w8)  a = Cast<to = 1>(p)", "y = Mul(a, row)")],
+    "small-weights": [near(*(f"a = DequantizeLinear({w}, step)  y = MatMul(x, a)" for w in ("w8", "w32")))],
+    "windows": [
+        near("y = Conv(image, few)", "y = Conv(image, w3)", "a = Mul(few, inf)  y = Conv(image, a)"),
+        near(*(f"y = {op}<kernel_shape = [7, 7]>(image)" for op in ("MaxPool", "AveragePool"))),
+    ],
+    "clamps": [fusion("a = MatMul(x, w)", "y = Relu(a)")],
+    "fast-convolutions": [near("y = Conv(image, w3)", "y = Conv<dilations = [2, 1]>(image, w3)")],
+    "matmul-transposes": [near(*(f"a = Transpose(t)  y = MatMul({order})" for order in ("t, a", "a, t")))],
+    "attention": [
+        fusion("s = MatMul(q, k)  a = Softmax(s)", "y = MatMul(a, v)"),
+        fusion("a = MatMul(q, k)", "b = Softmax(a)  y = MatMul(b, v)"),
+    ],
+    "scalars": [near("y = Div(x, step)", "y = Div(x, three)", "y = Mul(x, inf)")],
+    "casts": [near(*(f"a = Cast<to = 1>({x})  y = MatMul(a, w)" for x in ("half", "x8")))],
+    "chains": [fusion("a = Tanh(x)", "y = Exp(a)")],
+    "epilogues": [fusion("a = MatMul(x, w)", "y = Tanh(a)")],
+}
+
+
+def changes(cases, rng, name, graph):
+    operands = {key: value for key, value in operands_for(rng).items() if re.search(rf"\b{key}\b", graph.text)}
+    steps_of(cases, graph.text, operands, graph.outputs.split(), atol=1e-4, note=graph.text)
+    dumps = sorted((cases.folder / "passes").iterdir())
+    (at,) = (at for at, path in enumerate(dumps) if path.stem[3:] == name)
+    return dumps[at].read_text() != dumps[at - 1].read_text()
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_a_pass_fires(cases, rng, name):
+    for graph, _ in PASSES[name]:
+        assert changes(cases, rng, name, graph), graph
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_a_pass_holds_back(cases, rng, name):
+    for _, misses in PASSES[name]:
+        for graph in misses:
+            assert not changes(cases, rng, name, graph), graph
+
+
+def test_every_pass_is_listed():
+    refusal = mote("inspect", "absent.onnx", "--disable-pass", "?").stderr
+    assert set(re.search("one of: (.*)", refusal)[1].split(", ")) == set(PASSES)
+
+
+def test_a_dump_shows_each_node(cases, rng):
+    nodes = nodes_of("[fc] a = MatMul(x, w)  y = LeakyRelu<alpha = 0.5>(a)")
+    model, feeds = make_model(nodes, {"x": Input(data(rng, [2, 3]), [0]), "w": Const(data(rng, [3, 4]))}, ["y"])
+    assert cases.run(model, feeds, "--dump-passes", cases.folder / "passes").returncode == 0
+    assert max((cases.folder / "passes").iterdir()).read_text().splitlines() == [
+        "block(%0: float32[?, 3])",
+        '  %1: float32[?, 4] = conv_f32(%0, float32[1, 3, 4] "w") { leaky_relu_f32(r0) 0.5 0 }  # node "fc" (MatMul)',
+        "  return %1",
+    ]
