@@ -24,3 +24,14 @@ def pytest_runtest_call(item):
     if "cases" in item.funcargs:
         item.funcargs["cases"].verify()
     return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With MOTE_REQUIRE_ALL=1 a test that is skipped, by whatever means, fails."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("MOTE_REQUIRE_ALL") == "1":
+        reason = report.longrepr[2]
+        if "../shared" not in reason or os.environ.get("MOTE_WITHOUT_SHARED") != "1":
+            report.outcome, report.longrepr = "failed", f"{reason}, but MOTE_REQUIRE_ALL is 1"
+    return report

@@ -12,7 +12,7 @@ import tty
 import numpy as np
 import onnx
 import pytest
-from board_support import BOARDS, SHARED, host_case, refusal, require, require_board, succeed, tool
+from board_support import BOARDS, SHARED, host_case, refusal, require, require_board, skip_for_want_of, succeed, tool
 from harness import ROOT, Const, Input, data, ints, make_model, mote
 from int8_models import Builder, add_convolutions, add_others, add_products, small_network
 from onnx import helper
@@ -52,7 +52,7 @@ def test_microkernels_give_the_bits_of_the_host(board, tmp_path, rng):
 @pytest.mark.parametrize("board", [board for board in BOARDS if board != "microbit"])
 def test_mlperf_tiny(board):
     if not SHARED.is_dir():
-        pytest.skip("there is no ../shared")
+        skip_for_want_of("../shared")
     verify(board, SHARED / "tiny")
 
 

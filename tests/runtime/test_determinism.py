@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,24 +10,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import ROOT, mote
+from board_support import SHARED, require_board, skip_for_want_of, succeed
+from harness import ROOT
 from onnx import numpy_helper
 from special_values import Model, assert_identical
-from test_elementwise import UNARY, sweep
+from unary_operators import UNARY, sweep
 
-SHARED = ROOT.parent / "shared" / "models"
 MODELS = ["functions", "demo", "mnist", "silero_vad", "yunet", "magika", "ppocr_rec", "ppocr_det"]
-
-
-def require(is_present, what):
-    if not is_present:
-        (pytest.fail if os.environ.get("MOTE_REQUIRE_ALL") == "1" else pytest.skip)(f"{what} is missing")
-
-
-def succeed(*arguments):
-    process = mote(*arguments)
-    assert process.returncode == 0, process.stdout + process.stderr
-    return process.stdout
 
 
 def write_functions(folder):
@@ -62,9 +50,9 @@ def prepare(tmp_path_factory):
         if name == "functions":
             write_functions(folder)
         else:
-            source = ROOT / "examples" / "model" if name == "demo" else SHARED / name
+            source = ROOT / "examples" / "model" if name == "demo" else SHARED / "models" / name
             if not source.exists():
-                pytest.skip("there is no ../shared")
+                skip_for_want_of("../shared")
             shutil.copyfile(source / "model.onnx", folder / "model.onnx")
             for path in source.glob("test_data_set_0/input_*.pb"):
                 shutil.copyfile(path, data / path.name)
@@ -96,10 +84,12 @@ def prepare(tmp_path_factory):
 @pytest.mark.parametrize("engine", ["scalar", "simd", "threads", "chromium"])
 @pytest.mark.parametrize("name", MODELS)
 def test_webassembly(prepare, name, engine):
-    require((ROOT / "dist" / "mote-scalar.wasm").exists(), "the built package")
+    if not (ROOT / "dist" / "mote-scalar.wasm").exists():
+        skip_for_want_of("the built package")
     if engine == "chromium":
         engine = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-        require(engine, "Chromium")
+        if not engine:
+            skip_for_want_of("Chromium")
     folder, outputs = prepare(name)
     command = ["node", Path(__file__).with_name("run_deterministic.mjs"), engine, folder]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=300, check=True).stdout
@@ -116,11 +106,6 @@ def test_webassembly(prepare, name, engine):
     ],
 )
 def test_board(prepare, name, board):
-    tools = (
-        ["arm-none-eabi-g++", "qemu-system-arm"]
-        if "mps" in board
-        else ["riscv64-unknown-elf-g++", "qemu-system-riscv32"]
-    )
-    require(all(map(shutil.which, tools)), " or ".join(tools))
+    require_board(board)
     folder, _ = prepare(name)
     assert succeed("verify", folder, "--board", board, "--deterministic").endswith("1 passed, 0 failed\n")

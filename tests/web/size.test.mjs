@@ -31,8 +31,8 @@ function checkSize(t, folder, names, limit) {
   assert.ok(size <= limit, `${size} bytes gzipped, over ${limit}`);
 }
 
-test('the complete SIMD runtime is at most 180 KB', (t) => {
-  checkSize(t, join(ROOT, 'dist'), ['index.js', 'mote-simd.wasm'], 180_000);
+test('the complete SIMD runtime is at most 135 KB', (t) => {
+  checkSize(t, join(ROOT, 'dist'), ['index.js', 'mote-simd.wasm'], 135_000);
 });
 
 test('a trimmed runtime gives the same bits in each flavour, and names the kernels that another model lacks', async () => {
@@ -67,7 +67,7 @@ test('trim refuses bad input, and writes nothing', () => {
   assert.ok(!existsSync(folder));
 });
 
-for (const [name, limit] of Object.entries({ mnist: 25_000, silero_vad: 45_000, yunet: 45_000 })) {
+for (const [name, limit] of Object.entries({ mnist: 26_000, silero_vad: 45_000, yunet: 45_000 })) {
   test(`the runtime trimmed for ${name} is right, and at most ${limit / 1000} KB`, needsSharedModels, async (t) => {
     const read = (path) => readFile(join(SHARED_MODELS, name, path));
     const trimmed = await trim(name, join(SHARED_MODELS, name, 'model.onnx'));

@@ -82,6 +82,7 @@ export const convolutions = onnxModel({
 });
 
 export const SHARED_MODELS = join(ROOT, '../shared/models');
-export const sharedModelNames = existsSync(SHARED_MODELS) ? readdirSync(SHARED_MODELS) : [];
+const isRequired = process.env.MOTE_REQUIRE_ALL === '1' && process.env.MOTE_WITHOUT_SHARED !== '1';
+export const sharedModelNames = isRequired || existsSync(SHARED_MODELS) ? readdirSync(SHARED_MODELS) : [];
 /** Options for a test that needs them. */
 export const needsSharedModels = { skip: !sharedModelNames.length && 'there is no ../shared/models' };
