@@ -103,7 +103,7 @@ CommandLine Compiler::flags() const {
 
 // Speed where the time goes, and size elsewhere.
 const char* Compiler::optimization_for(const std::string& source) {
-  if (source.starts_with("runtime/") && source.find("/int8/") != std::string::npos)
+  if (source.starts_with("runtime/") && (source.find("/int8/") != std::string::npos || source.ends_with("/window.cpp")))
     return source.find("microkernels") != std::string::npos ? "-O2" : "-Os";
   const bool is_hot =
       source.starts_with("runtime/") ? !source.starts_with("runtime/core/") : source.ends_with("/memory.cpp");

@@ -6,7 +6,7 @@
 #include "converter/convert.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
-#include "runtime/kernels/linear/panel_reader.h"
+#include "runtime/product/table.h"
 
 namespace mote::convert {
 namespace {

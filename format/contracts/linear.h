@@ -10,7 +10,7 @@ namespace mote {
 MOTE_CONTRACT(kPackedConv, Conv, (x, weights, bias, scales, zero_points), .rows = Rows::kWindow, .takes_epilogue = true,
               .widens_input = true);
 MOTE_SLOTS(kPackedConv, conv_f32);
-// Helpers, which share the inputs of the kernel that calls them. See runtime/kernels/linear/panel_reader.h.
+// Helpers, which share the inputs of the kernel that calls them. See runtime/kernels/linear/operands.h.
 MOTE_CONTRACT(kPanels, None, (x, weights, bias, scales, zero_points));
 MOTE_SLOTS(kPanels, panels_f16, panels_bf16, panels_i8, panels_i4);
 // Rearranges row-major matrices [groups, depth, columns], of any type, into fb::WeightLayout::Panels8.

@@ -1,7 +1,4 @@
-#include "runtime/product/depthwise_row.h"
-
-#include "runtime/simd/math.h"
-#include "runtime/simd/scalar.h"
+#include "runtime/product/table.h"
 
 namespace mote {
 namespace {
@@ -90,8 +87,6 @@ void convolve_few_channels(const DepthwiseRow& row, const float* const* pixels, 
   }
 }
 
-}  // namespace
-
 void convolve_row(const DepthwiseRow& row, size_t first, size_t count, float* out) {
   const bool slides = row.dilation == 1 && row.kernel_width <= kUnrolledTaps;
   const auto convolve = row.channels < kLanes       ? convolve_few_channels
@@ -102,5 +97,9 @@ void convolve_row(const DepthwiseRow& row, size_t first, size_t count, float* ou
     convolve(row, row.pixels + (first + x) * row.stride, min(kDepthwisePixels, count - x), out + x * row.channels);
   }
 }
+
+}  // namespace
+
+constinit const FloatDepthwise kVectorFloatDepthwise = {convolve_row};
 
 }  // namespace mote

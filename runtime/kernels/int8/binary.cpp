@@ -2,7 +2,6 @@
 #include "format/contracts/int8.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/int8/window.h"
-#include "runtime/product/int8/microkernels.h"
 
 namespace mote {
 namespace int8 {
@@ -84,7 +83,7 @@ bool run(const Step& step, Combine combine) {
 
 void add(const fb::Int8Binary& params, const int8_t* a, const int8_t* b, size_t count, int32_t* sums) {
   const int32_t bias = -params.a_zero_point() * params.a_weight() - params.b_zero_point() * params.b_weight();
-  weighted_sums(a, b, count, params.a_weight(), params.b_weight(), bias, sums);
+  loops().weighted_sums(a, b, count, params.a_weight(), params.b_weight(), bias, sums);
 }
 
 void multiply(const fb::Int8Binary& params, const int8_t* a, const int8_t* b, size_t count, int32_t* __restrict sums) {

@@ -1,5 +1,4 @@
 // Convolution and matrix product: four pixels' patches are gathered, multiplied with the weights and requantised.
-#include "format/contracts/int8.h"
 #include "runtime/kernels/int8/layer.h"
 
 namespace mote {
@@ -10,12 +9,12 @@ constexpr size_t kPixelsInTile = 64;
 
 // How a step goes about its work, and where its buffers lie in scratch. The sums come first.
 struct ConvPlan {
-  ConvPlan(const Geometry& geometry, size_t groups)
-      : group_channels(geometry.channels / groups),
-        depth(geometry.taps() * group_channels),
-        direct(geometry.taps() == 1 && !geometry.is_padded()),
-        columns(groups == 1 && geometry.columns.dilation == 1 ? 1 : geometry.columns.kernel),
-        runs(geometry.rows.kernel * columns),
+  ConvPlan(const Sweep& sweep, size_t groups)
+      : group_channels(sweep.channels / groups),
+        depth(sweep.taps() * group_channels),
+        direct(sweep.taps() == 1 && !sweep.axes[1].is_padded() && !sweep.axes[2].is_padded()),
+        columns(groups == 1 && sweep.axes[2].dilation == 1 ? 1 : sweep.axes[2].kernel),
+        runs(sweep.axes[1].kernel * columns),
         patch_pitch(round_up<size_t>(depth * groups, 16) + kSlack),
         taps_at(kSumBytes + packed_bytes(depth)),
         patches_at(taps_at + (direct ? 0 : round_up<size_t>(runs * kPointerBytes, 16))),
@@ -37,50 +36,50 @@ struct ConvPlan {
 bool prepare(Step& step) {
   const fb::Int8Conv* params = prepare_layer(step, fb::Int8Layout::Rows);
   if (params == nullptr) return false;
-  const Geometry geometry(step.in(kInput), params->rows(), params->columns());
-  const size_t outputs = step.in(kBiases).count();
+  const Sweep sweep = sweep_of(step.in(kInt8Conv.x), params->rows(), params->columns());
+  const size_t outputs = step.in(kInt8Conv.biases).count();
   const auto groups = static_cast<size_t>(params->groups());
   if (params->groups() < 1 || outputs % groups != 0) return step.malformed();
-  if (geometry.channels % groups != 0) return step.fail("% does not divide into % groups", step.in(kInput), groups);
-  const bool has_offsets = step.has(kWeightZeroPoints);
-  if (has_offsets && !step.expect_count(kWeightZeroPoints, Type::kInt8, outputs)) return false;
-  const uint64_t depth = uint64_t{geometry.taps()} * (geometry.channels / groups);
+  if (sweep.channels % groups != 0) return step.fail("% does not divide into % groups", step.in(kInt8Conv.x), groups);
+  const bool has_offsets = step.has(kInt8Conv.weight_zero_points);
+  if (has_offsets && !step.expect_count(kInt8Conv.weight_zero_points, Type::kInt8, outputs)) return false;
+  const uint64_t depth = uint64_t{sweep.taps()} * (sweep.channels / groups);
   if (!expect_weight_rows(step, outputs + (has_offsets ? 1 : 0), depth)) return false;
   if (depth * groups > kMaxTensorBytes / 8) return step.malformed();
 
-  const ConvPlan plan(geometry, groups);
-  const size_t pixels = geometry.pixels();
+  const ConvPlan plan(sweep, groups);
+  const size_t pixels = sweep.pixels();
   step.needs.multiply_adds = uint64_t{pixels} * outputs * depth;
   if (!step.settings->frugal && step.settings->threads > 1) {
     step.needs.tiles = static_cast<uint32_t>(max<size_t>(1, ceil_div(pixels, kPixelsInTile)));
   }
   // A pixel is packed before it is overwritten, but only one group of it.
-  const bool in_place = plan.direct ? groups == 1 && outputs <= geometry.channels
-                                    : RowCache::allows_in_place(geometry, geometry.columns.places * outputs);
-  if (in_place && step.needs.tiles == 1) step.needs.in_place = 1U << kInput;
-  return step.reserve(plan.cache_at + (plan.direct ? 0 : RowCache::bytes(geometry)));
+  const bool in_place = plan.direct ? groups == 1 && outputs <= sweep.channels
+                                    : RowCache::allows_in_place(sweep, sweep.axes[2].places * outputs);
+  if (in_place && step.needs.tiles == 1) step.needs.in_place = 1U << kInt8Conv.x;
+  return step.reserve(plan.cache_at + (plan.direct ? 0 : RowCache::bytes(sweep)));
 }
 
 // Hands out the patches of consecutive output pixels. A patch holds its groups one after the other.
 class PatchReader {
  public:
-  PatchReader(const Step& step, const Geometry& geometry, const ConvPlan& plan, int8_t padding, size_t first_pixel)
-      : geometry_(geometry),
+  PatchReader(const Step& step, const Sweep& sweep, const ConvPlan& plan, int8_t padding, size_t first_pixel)
+      : sweep_(sweep),
         plan_(plan),
-        input_(step.in(kInput).as<int8_t>()),
+        input_(step.in(kInt8Conv.x).as<int8_t>()),
         taps_(reinterpret_cast<const int8_t**>(step.scratch + plan.taps_at)),
         patches_(reinterpret_cast<int8_t*>(step.scratch + plan.patches_at)),
-        cache_(geometry, input_, padding, step.scratch + plan.cache_at),
-        column_(first_pixel % geometry.columns.places),
-        row_(first_pixel / geometry.columns.places) {
+        cache_(sweep, input_, padding, step.scratch + plan.cache_at),
+        column_(first_pixel % sweep.axes[2].places),
+        row_(first_pixel / sweep.axes[2].places) {
     start_row();
   }
 
   // Patches beyond `count` repeat the first.
   void read(size_t count, const int8_t* patches[kPixels]) {
-    const size_t step = geometry_.columns.stride * geometry_.channels;
+    const size_t step = sweep_.axes[2].stride * sweep_.channels;
     for (size_t i = 0; i < count; ++i) {
-      if (column_ == geometry_.columns.places) {
+      if (column_ == static_cast<size_t>(sweep_.axes[2].places)) {
         column_ = 0;
         ++row_;
         start_row();
@@ -93,11 +92,11 @@ class PatchReader {
 
  private:
   void start_row() {
-    const size_t image = row_ / geometry_.rows.places;
-    const size_t row = row_ % geometry_.rows.places;
+    const size_t image = row_ / sweep_.axes[1].places;
+    const size_t row = row_ % sweep_.axes[1].places;
     if (plan_.direct) {
-      const size_t input_row = image * geometry_.rows.size + row * geometry_.rows.stride;
-      direct_row_ = input_ + input_row * geometry_.columns.size * geometry_.channels;
+      const size_t input_row = image * sweep_.axes[1].size + row * sweep_.axes[1].stride;
+      direct_row_ = input_ + input_row * sweep_.axes[2].size * sweep_.channels;
     } else {
       cache_.point_at(image, row, plan_.columns, taps_);
     }
@@ -105,13 +104,13 @@ class PatchReader {
 
   const int8_t* gather(size_t offset, int8_t* patch) const {
     int8_t* to = patch;
-    for (size_t channel = 0; channel < geometry_.channels; channel += plan_.group_channels, to += plan_.depth) {
-      gather_runs(to, taps_, plan_.runs, offset + channel, run_bytes_);
+    for (size_t channel = 0; channel < sweep_.channels; channel += plan_.group_channels, to += plan_.depth) {
+      loops().gather_runs(to, taps_, plan_.runs, offset + channel, run_bytes_);
     }
     return patch;
   }
 
-  const Geometry& geometry_;
+  const Sweep& sweep_;
   const ConvPlan& plan_;
   const int8_t* input_;
   const int8_t** taps_;
@@ -124,56 +123,30 @@ class PatchReader {
   const int8_t* direct_row_ = nullptr;
 };
 
-// sum(x * (w - zero)) is sum(x * w) - zero * sum(x).
-void subtract_weight_zero_points(const int8_t* zero_points, size_t count, const int32_t* patch_sums, int32_t* sums) {
-  for (size_t pixel = 0; pixel < kPixels; ++pixel, sums += kChannels) {
-    for (size_t i = 0; i < count; ++i) {
-      sums[i] = wrapping_add(sums[i], static_cast<int32_t>(-int64_t{zero_points[i]} * patch_sums[pixel]));
-    }
-  }
-}
-
 bool run(const Step& step, uint32_t begin, uint32_t end) {
   const auto& params = params_of<fb::Int8Conv>(step);
-  const Geometry geometry(step.in(kInput), params.rows(), params.columns());
+  const Sweep sweep = sweep_of(step.in(kInt8Conv.x), params.rows(), params.columns());
   const auto groups = static_cast<size_t>(params.groups());
-  const ConvPlan plan(geometry, groups);
-  const Scaling scaling = scaling_of(step, params);
-  const auto outputs = static_cast<size_t>(step.in(kBiases).dims[0]);
+  const ConvPlan plan(sweep, groups);
+  RowWeights weights = row_weights_of(step, params, plan.depth);
+  weights.zero_points = step.in(kInt8Conv.weight_zero_points).data;
+  const size_t outputs = weights.columns;
   const size_t group_outputs = outputs / groups;
-  const auto* weights = step.in(kWeights).as<const int8_t>();
-  const auto* zero_points = step.in(kWeightZeroPoints).as<const int8_t>();
-  const size_t pitch = weight_pitch(plan.depth);
-  auto* sums = reinterpret_cast<int32_t*>(step.scratch);
-  void* packed = step.scratch + kSumBytes;
+  Product product = {.out_stride = outputs, .packed = step.scratch + kSumBytes};
 
-  const size_t last = end == step.needs.tiles ? geometry.pixels() : end * kPixelsInTile;
+  const size_t last = end == step.needs.tiles ? sweep.pixels() : end * kPixelsInTile;
   size_t pixel = begin * kPixelsInTile;
-  PatchReader reader(step, geometry, plan, params.input_zero_point(), pixel);
-  Block block = {sums, kChannels, nullptr, outputs, 0, 0, 0};
+  PatchReader reader(step, sweep, plan, params.input_zero_point(), pixel);
   for (; pixel < last; pixel += kPixels) {
     const int8_t* patches[kPixels];
-    block.pixels = min(kPixels, last - pixel);
-    reader.read(block.pixels, patches);
-    block.out = step.out().as<int8_t>() + pixel * outputs;
-    for (block.first_channel = 0;;) {
-      pack_patches(patches, plan.depth, packed);
-      int32_t patch_sums[kPixels];
-      if (zero_points != nullptr) {
-        multiply_patches(packed, weights + outputs * pitch, plan.depth, 1, sums);
-        for (size_t i = 0; i < kPixels; ++i) patch_sums[i] = sums[i * kChannels];
-      }
-      for (size_t left = group_outputs; left != 0; left -= block.channels) {
-        block.channels = min(kChannels, left);
-        multiply_patches(packed, weights + block.first_channel * pitch, plan.depth, block.channels, sums);
-        if (zero_points != nullptr) {
-          subtract_weight_zero_points(zero_points + block.first_channel, block.channels, patch_sums, sums);
-        }
-        requantize_block(scaling, block);
-        block.first_channel += block.channels;
-        block.out += block.channels;
-      }
-      if (block.first_channel == outputs) break;
+    product.row_count = min(kPixels, last - pixel);
+    reader.read(product.row_count, patches);
+    for (size_t first = 0;;) {
+      loops().pack_patches(patches, plan.depth, product.packed);
+      multiply_with(kByPixels, product, weights, first, first + group_outputs,
+                    step.out().as<int8_t>() + pixel * outputs + first);
+      first += group_outputs;
+      if (first == outputs) break;
       for (const int8_t*& patch : patches) patch += plan.depth;
     }
   }

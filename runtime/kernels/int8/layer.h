@@ -1,49 +1,55 @@
 // What conv_i8, depthwise_i8 and dense_i8 share. Their operands are described in format/int8.fbs.
 #pragma once
 
+#include "format/contracts/int8.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/int8/window.h"
-#include "runtime/product/int8/microkernels.h"
+#include "runtime/product/int8/rows.h"
 
 namespace mote::int8 {
 
-enum LayerInput : uint8_t { kInput, kWeights, kBiases, kMultipliers, kShifts, kWeightZeroPoints };
-
 inline constexpr size_t kSumBytes = kSumCount * sizeof(int32_t);
-// Scratch is planned on the host for every target, so a pointer in it takes the room of the widest.
-inline constexpr size_t kPointerBytes = 8;
 
 // Checks all but the weights' size, and sets the output's shape. Null on failure.
 inline const fb::Int8Conv* prepare_layer(Step& step, fb::Int8Layout layout) {
   const auto* params = checked_params<fb::Int8Conv>(step);
-  if (params == nullptr || !step.expect(kBiases, Type::kInt32, 1) || !step.expect(kMultipliers, Type::kInt32, 1)) {
+  if (params == nullptr || !step.expect(kInt8Conv.biases, Type::kInt32, 1) ||
+      !step.expect(kInt8Conv.multipliers, Type::kInt32, 1)) {
     return nullptr;
   }
-  const size_t outputs = step.in(kBiases).count();
-  const size_t ratios = step.in(kMultipliers).count();
+  const size_t outputs = step.in(kInt8Conv.biases).count();
+  const size_t ratios = step.in(kInt8Conv.multipliers).count();
   if (params->range() == nullptr || params->layout() != layout || outputs == 0 || (ratios != 1 && ratios != outputs)) {
     step.malformed();
     return nullptr;
   }
-  const bool ok = step.expect_count(kShifts, Type::kUInt8, ratios) &&
+  const bool ok = step.expect_count(kInt8Conv.shifts, Type::kUInt8, ratios) &&
                   prepare_window(step, params->rows(), params->columns(), static_cast<int64_t>(outputs));
   return ok ? params : nullptr;
 }
 
 // Checks weights in the layout Rows, whose shape says no more than their size.
 inline bool expect_weight_rows(const Step& step, uint64_t rows, uint64_t depth) {
-  if (!step.expect(kWeights, Type::kInt8, 1)) return false;
+  if (!step.expect(kInt8Conv.weights, Type::kInt8, 1)) return false;
   if (depth > 0 && depth <= kMaxDepth &&
-      step.in(kWeights).count() == rows * weight_pitch(static_cast<size_t>(depth)) + kWeightSlack) {
+      step.in(kInt8Conv.weights).count() == rows * weight_pitch(static_cast<size_t>(depth)) + kWeightSlack) {
     return true;
   }
-  return step.fail("the weights do not fit the channels of the input, %", step.in(kInput));
+  return step.fail("the weights do not fit the channels of the input, %", step.in(kInt8Conv.x));
 }
 
 inline Scaling scaling_of(const Step& step, const fb::Int8Conv& params) {
-  const Tensor& multipliers = step.in(kMultipliers);
-  return {step.in(kBiases).as<int32_t>(), multipliers.as<int32_t>(), step.in(kShifts).as<uint8_t>(),
+  const Tensor& multipliers = step.in(kInt8Conv.multipliers);
+  return {step.in(kInt8Conv.biases).as<int32_t>(), multipliers.as<int32_t>(), step.in(kInt8Conv.shifts).as<uint8_t>(),
           multipliers.dims[0] > 1, range_of(*params.range())};
+}
+
+inline RowWeights row_weights_of(const Step& step, const fb::Int8Conv& params, size_t depth) {
+  return {{.data = step.in(kInt8Conv.weights).data,
+           .depth = depth,
+           .columns = static_cast<size_t>(step.in(kInt8Conv.biases).dims[0]),
+           .expanded = step.scratch},
+          scaling_of(step, params)};
 }
 
 }  // namespace mote::int8

@@ -2,7 +2,6 @@
 #include "format/contracts/int8.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/int8/window.h"
-#include "runtime/product/int8/microkernels.h"
 
 namespace mote {
 namespace int8 {
@@ -11,14 +10,14 @@ namespace {
 // No sum of this many elements, less their zero point, overflows.
 constexpr size_t kMaxWindow = size_t{1} << 23;
 
-Geometry geometry_of(const Tensor& x, const fb::Int8Pool& params) {
-  Geometry geometry(x, params.rows(), params.columns());
+Sweep pool_sweep(const Tensor& x, const fb::Int8Pool& params) {
+  Sweep sweep = sweep_of(x, params.rows(), params.columns());
   if (params.rows() == nullptr) {
-    geometry.images = static_cast<size_t>(x.dims[0]);
-    geometry.columns.size = geometry.columns.padded = geometry.columns.kernel = x.count(1, x.rank - 1);
-    geometry.columns.places = 1;
+    sweep.images = static_cast<size_t>(x.dims[0]);
+    sweep.axes[2].size = sweep.axes[2].kernel = static_cast<int32_t>(x.count(1, x.rank - 1));
+    sweep.axes[2].places = 1;
   }
-  return geometry;
+  return sweep;
 }
 
 bool prepare(Step& step) {
@@ -33,7 +32,7 @@ bool prepare(Step& step) {
     for (int axis = 1; axis < x.rank - 1; ++axis) shape.dims[axis] = 1;
     if (!step.set_output(0, Type::kInt8, shape)) return false;
   }
-  if (geometry_of(x, *params).taps() > kMaxWindow) return step.fail("the window over % is too large for int8", x);
+  if (pool_sweep(x, *params).taps() > kMaxWindow) return step.fail("the window over % is too large for int8", x);
   return step.reserve(kChannels * sizeof(int32_t));
 }
 
@@ -42,38 +41,36 @@ struct Place {
   // Calls `take` with each one's channels, and returns how many there were.
   template <class Take>
   uint32_t visit(Take take) const {
-    const Axis& rows = geometry.rows;
-    const Axis& columns = geometry.columns;
+    const SweepAxis& rows = sweep.axes[1];
+    const SweepAxis& columns = sweep.axes[2];
     uint32_t count = 0;
-    // Positions in the padding before wrap around, and so fail the same test as those after.
-    for (size_t i = 0, y = row * rows.stride - rows.pad_before; i < rows.kernel; ++i, y += rows.dilation) {
-      if (y >= rows.size) continue;
-      size_t x = column * columns.stride - columns.pad_before;
-      for (size_t j = 0; j < columns.kernel; ++j, x += columns.dilation) {
-        if (x >= columns.size) continue;
-        take(input + ((image * rows.size + y) * columns.size + x) * geometry.channels);
+    for (int32_t i = 0, y = rows.position(row, 0); i < rows.kernel; ++i, y += rows.dilation) {
+      if (!rows.holds(y)) continue;
+      for (int32_t j = 0, x = columns.position(column, 0); j < columns.kernel; ++j, x += columns.dilation) {
+        if (!columns.holds(x)) continue;
+        take(input + ((image * rows.size + y) * columns.size + x) * sweep.channels);
         ++count;
       }
     }
     return count;
   }
 
-  const Geometry& geometry;
+  const Sweep& sweep;
   const int8_t* input;
   size_t image;
-  size_t row;
-  size_t column;
+  int32_t row;
+  int32_t column;
 };
 
 template <class Pool>
 bool for_each_place(const Step& step, const fb::Int8Pool& params, Pool pool) {
-  const Geometry geometry = geometry_of(step.in(0), params);
+  const Sweep sweep = pool_sweep(step.in(0), params);
   auto* out = step.out().as<int8_t>();
-  Place place = {geometry, step.in(0).as<int8_t>(), 0, 0, 0};
-  for (; place.image < geometry.images; ++place.image) {
-    for (place.row = 0; place.row < geometry.rows.places; ++place.row) {
-      for (place.column = 0; place.column < geometry.columns.places; ++place.column, out += geometry.channels) {
-        pool(place, geometry.channels, out);
+  Place place = {sweep, step.in(0).as<int8_t>(), 0, 0, 0};
+  for (; place.image < sweep.images; ++place.image) {
+    for (place.row = 0; place.row < sweep.axes[1].places; ++place.row) {
+      for (place.column = 0; place.column < sweep.axes[2].places; ++place.column, out += sweep.channels) {
+        pool(place, sweep.channels, out);
       }
     }
   }
@@ -110,11 +107,11 @@ bool run_mean(const Step& step, uint32_t, uint32_t) {
     for (size_t first = 0; first < channels; first += kChannels) {
       const size_t count = min(kChannels, channels - first);
       __builtin_memset(sums, 0, round_up<size_t>(count, 4) * sizeof *sums);
-      const uint32_t taken = place.visit([=](const int8_t* x) { accumulate(x + first, count, sums); });
+      const uint32_t taken = place.visit([=](const int8_t* x) { loops().accumulate(x + first, count, sums); });
       const int32_t offset = static_cast<int32_t>(taken) * params.input_zero_point();
       for (size_t i = 0; i < count; ++i) sums[i] -= offset;
       // The mean of nothing is NaN, which quantises to the zero point, as a sum of zero does.
-      const auto divisor = max<uint32_t>(1, params.counts_padding() ? place.geometry.taps() : taken);
+      const auto divisor = max<uint32_t>(1, params.counts_padding() ? place.sweep.taps() : taken);
       if (keeps_scale) {
         for (size_t i = 0; i < count; ++i) out[first + i] = exact_mean(sums[i], divisor, range);
         continue;

@@ -1,19 +1,12 @@
 // softmax(a b) v, a few rows of scores at a time, with the same bits as the separate steps would give.
-//
-// Inputs: queries a [..., Q, D]; keys b [..., D, K]; values [..., K, E]; and, each optional and broadcast with the
-// scores, a bool condition and a bias. The scores are scaled, replaced by `fill` where the condition says, then biased.
-#include "format/contracts/linear.h"
-#include "format/linear_generated.h"
-#include "runtime/core/params.h"
 #include "runtime/kernels/linear/matrices.h"
-#include "runtime/kernels/linear/product.h"
+#include "runtime/kernels/linear/operands.h"
 #include "runtime/kernels/reduction/rows.h"
 
 namespace mote {
 namespace {
 
-enum Input : uint8_t { kQueries, kKeys, kValues, kCondition, kBias, kInputCount };
-
+constexpr int kInputCount = kAttention.bias + 1;
 constexpr size_t kTileScores = 128 * 1024;
 
 struct Plan {
@@ -46,7 +39,7 @@ struct Plan {
   }
 
   size_t blocks() const { return ceil_div(queries, rows); }
-  size_t panel_floats() const { return max(keys, in[kKeys].rows()) * kPanelWidth; }
+  size_t panel_floats() const { return max(keys, in[kAttention.keys].rows()) * kPanelWidth; }
 
   Matrices in[kInputCount];
   Shape batch;
@@ -58,11 +51,11 @@ struct Plan {
 };
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Attention>(step);
+  const auto* params = checked_params(step, kAttention);
   if (params == nullptr) return false;
   for (int index = 0; index < kInputCount; ++index) {
-    if (index >= kCondition && !step.has(index)) continue;
-    if (!step.expect(index, index == kCondition ? Type::kBool : Type::kFloat32)) return false;
+    if (index >= kAttention.condition && !step.has(index)) continue;
+    if (!step.expect(index, index == kAttention.condition ? Type::kBool : Type::kFloat32)) return false;
   }
   Plan plan;
   if (!plan.fit(step, *params)) return false;
@@ -79,8 +72,9 @@ bool prepare(Step& step) {
   if (out.column_stride() > 1) return step.malformed();
   const size_t matrices = out.shape.count(0, out.shape.rank - 2);
   step.needs.tiles = static_cast<uint32_t>(matrices * plan.blocks());
-  step.needs.multiply_adds = uint64_t{matrices} * plan.queries * plan.keys * (plan.in[kKeys].rows() + out.columns());
-  const uint64_t depth = max(plan.keys, plan.in[kKeys].rows());
+  step.needs.multiply_adds =
+      uint64_t{matrices} * plan.queries * plan.keys * (plan.in[kAttention.keys].rows() + out.columns());
+  const uint64_t depth = max(plan.keys, plan.in[kAttention.keys].rows());
   return step.reserve(row_table_bytes(plan.rows)) && step.reserve(depth * kPanelWidth * sizeof(float)) &&
          step.reserve(uint64_t{plan.rows} * plan.keys * sizeof(float));
 }
@@ -93,7 +87,7 @@ MOTE_INLINE void update_row(float* row, size_t length, Function function) {
 }
 
 MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* offsets, size_t query, float* row) {
-  const auto& params = params_of<fb::Attention>(step);
+  const auto& params = params_of(step, kAttention);
   const size_t length = plan.keys;
   const float scale = params.scale();
   if (params.divides()) {
@@ -101,9 +95,10 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
   } else if (scale != 1) {
     update_row(row, length, [=](F32x4 x) { return x * scale; });
   }
-  if (step.has(kCondition)) {
-    const Matrices& mask = plan.in[kCondition];
-    const uint8_t* condition = step.in(kCondition).as<uint8_t>() + offsets[kCondition] + query * mask.row_stride();
+  if (step.has(kAttention.condition)) {
+    const Matrices& mask = plan.in[kAttention.condition];
+    const uint8_t* condition =
+        step.in(kAttention.condition).as<uint8_t>() + offsets[kAttention.condition] + query * mask.row_stride();
     const size_t stride = mask.column_stride();
     const bool fills_where = params.fills_where();
     const float fill = params.fill();
@@ -111,9 +106,9 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
       if ((condition[at * stride] != 0) == fills_where) row[at] = fill;
     }
   }
-  if (step.has(kBias)) {
-    const Matrices& mask = plan.in[kBias];
-    const float* bias = step.in(kBias).as<float>() + offsets[kBias] + query * mask.row_stride();
+  if (step.has(kAttention.bias)) {
+    const Matrices& mask = plan.in[kAttention.bias];
+    const float* bias = step.in(kAttention.bias).as<float>() + offsets[kAttention.bias] + query * mask.row_stride();
     const size_t stride = mask.column_stride();
     size_t at = 0;
     for (; stride == 1 && at + kLanes <= length; at += kLanes) store(row + at, load(row + at) + load(bias + at));
@@ -123,7 +118,7 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const auto& params = params_of<fb::Attention>(step);
+  const auto& params = params_of(step, kAttention);
   Plan plan;
   plan.fit(step, params);
   Matrices out;
@@ -139,18 +134,23 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     const size_t height = min(plan.rows, plan.queries - first);
     size_t offsets[kInputCount];
     for (int index = 0; index < kInputCount; ++index) offsets[index] = plan.in[index].offset(plan.batch, matrix);
+    const auto multiply_by = [&](int index, float* to, size_t stride) {
+      const Weights right =
+          plan.in[index].as_weights(choose<Float32Matrix>(), step.in(index).as<float>() + offsets[index], panel);
+      product.segment_length = right.depth;
+      product.out_stride = stride;
+      multiply(product, right, 0, right.columns, to);
+    };
 
-    product.set_rows(step.in(kQueries).as<float>() + offsets[kQueries] + first * q.row_stride(), q.row_stride(),
-                     height);
-    product.out_stride = plan.keys;
-    multiply_matrix(product, k, step.in(kKeys).as<float>() + offsets[kKeys], plan.keys, panel, scores);
+    product.set_rows(step.in(kAttention.queries).as<float>() + offsets[kAttention.queries] + first * q.row_stride(),
+                     q.row_stride(), height);
+    multiply_by(kAttention.keys, scores, plan.keys);
     for (size_t row = 0; plan.keys != 0 && row < height; ++row) {
       weigh_row(step, plan, offsets, first + row, scores + row * plan.keys);
     }
     product.set_rows(scores, plan.keys, height);
-    product.out_stride = out.row_stride();
-    multiply_matrix(product, v, step.in(kValues).as<float>() + offsets[kValues], v.columns(), panel,
-                    step.out().as<float>() + out.offset(plan.batch, matrix) + first * out.row_stride());
+    multiply_by(kAttention.values, step.out().as<float>() + out.offset(plan.batch, matrix) + first * out.row_stride(),
+                out.row_stride());
   }
   return true;
 }

@@ -1,7 +1,4 @@
 // Sums overlapping windows into an image: the second half of a transposed convolution.
-#include "format/contracts/linear.h"
-#include "format/linear_generated.h"
-#include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
 
 namespace mote {

@@ -1,10 +1,7 @@
-// Convolutions and dense layers on packed weights. Inputs: x [N, spatial..., C] or [..., K]; weights; a bias.
+// Convolutions and dense layers on packed weights.
 #include "runtime/kernels/linear/conv.h"
 
-#include "format/contracts/linear.h"
-#include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
-#include "runtime/kernels/linear/sweep.h"
 
 namespace mote {
 namespace {
@@ -20,7 +17,9 @@ constexpr size_t kMinThreadWork = 128 * 1024;
 // A tile is a patch of the image and a block of output channels.
 struct Plan {
   Plan(const Step& step, Sweep& sweep, size_t groups)
-      : depth(sweep.taps() * (sweep.channels / groups)), columns(groups * step.in(1).dims[2]), block(columns) {
+      : depth(sweep.taps() * (sweep.channels / groups)),
+        columns(groups * step.in(kPackedConv.weights).dims[2]),
+        block(columns) {
     const bool frugal = step.settings->frugal;
     // Each tile expands narrow weights anew.
     const size_t least = step.helper_count > 0 ? 2 * kMinRows : kMinRows;
@@ -44,7 +43,7 @@ struct Plan {
 };
 
 void list_rows(const Patch& patch, Product& product) {
-  const float** row = product.rows;
+  const void** row = product.rows;
   for (int32_t y = 0; y < patch.count[1]; ++y) {
     const float* first = patch.data + y * patch.place_step[1];
     for (int32_t x = 0; x < patch.count[2]; ++x) *row++ = first + x * patch.place_step[2];
@@ -56,13 +55,13 @@ void list_rows(const Patch& patch, Product& product) {
 }  // namespace
 
 bool prepare_conv(Step& step) {
-  const auto* params = checked_params<fb::Conv>(step);
+  const auto* params = checked_params(step, kPackedConv);
   Sweep sweep;
   Shape shape;
-  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !sweep.fit(step, *params->window(), shape)) {
+  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !fit_window(step, *params->window(), sweep, shape)) {
     return false;
   }
-  const Tensor& weights = step.in(1);
+  const Tensor& weights = step.in(kPackedConv.weights);
   const int32_t groups = params->groups();
   if (params->layout() != fb::WeightLayout::Panels8 || groups < 1 || weights.rank != 3) return step.malformed();
   if (sweep.channels % groups != 0) return step.fail("% channels do not make % groups", sweep.channels, groups);
@@ -72,20 +71,21 @@ bool prepare_conv(Step& step) {
   step.needs.tiles = static_cast<uint32_t>(sweep.tile_count() * plan.blocks);
   step.needs.multiply_adds = uint64_t{step.out().count()} * plan.depth;
   return TileResults::reserve(step, uint64_t{sweep.tile_pixels()} * plan.block) &&
-         Weights::prepare(step, groups, plan.depth) && step.reserve(row_table_bytes(sweep.tile_pixels())) &&
-         step.reserve(sweep.taps() * sizeof(uint32_t)) && step.reserve(sweep.staging_floats(step) * sizeof(float));
+         prepare_weights(step, groups, plan.depth) && step.reserve(row_table_bytes(sweep.tile_pixels())) &&
+         step.reserve(sweep.taps() * sizeof(uint32_t)) &&
+         step.reserve(sweep.staging_floats(image_of(step)) * sizeof(float));
 }
 
 bool run_conv(const Step& step, uint32_t begin, uint32_t end) {
-  const auto& params = params_of<fb::Conv>(step);
+  const auto& params = params_of(step, kPackedConv);
   Sweep sweep;
   Shape shape;
-  sweep.fit(step, *params.window(), shape);
+  fit_window(step, *params.window(), sweep, shape);
   const size_t groups = params.groups();
   const size_t group_channels = sweep.channels / groups;
   const Plan plan(step, sweep, groups);
   TileResults results(step, sweep.tile_pixels() * plan.block);
-  const Weights weights(step, plan.depth, results.scratch);
+  Weights weights = weights_of(step, plan.depth, results.scratch);
   Product product{
       .rows = take_row_table(results.scratch, sweep.tile_pixels()), .low = params.low(), .high = params.high()};
   auto* segments = take<uint32_t>(results.scratch, sweep.taps());
@@ -96,7 +96,7 @@ bool run_conv(const Step& step, uint32_t begin, uint32_t end) {
   for (uint32_t tile = begin; tile < end; ++tile) {
     const size_t column = tile % plan.blocks * plan.block;
     if (column == 0 || tile == begin) {
-      patch = sweep.load(step, tile / plan.blocks, 0, staging);
+      patch = sweep.load(image_of(step), tile / plan.blocks, 0, staging);
       list_rows(patch, product);
       const int32_t across = sweep.axes[2].kernel;
       const int32_t joined = patch.tap_step[2] == group_channels ? across : 1;
@@ -110,7 +110,8 @@ bool run_conv(const Step& step, uint32_t begin, uint32_t end) {
     product.out_stride = results.stride(width, plan.columns);
     for (size_t group = 0; group < groups; ++group) {
       for (size_t i = 0; group > 0 && i < product.segment_count; ++i) segments[i] += group_channels;
-      weights.multiply(product, group, column, column + group_width, results.at(offset) + group * group_width);
+      weights.group = group;
+      multiply(product, weights, column, column + group_width, results.at(offset) + group * group_width);
     }
     results.finish_rows(results.at(offset), offset, product.row_count, width, plan.columns);
   }

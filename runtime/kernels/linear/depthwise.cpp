@@ -1,11 +1,7 @@
-// A convolution of each channel by itself. Inputs: x [N, spatial..., C]; weights [kernel..., 1, C]; a bias [C].
+// A convolution of each channel by itself.
 //
 // It does too little arithmetic to repay copying patches, so it reads pixels in place, through a table of pointers.
-#include "format/contracts/linear.h"
-#include "runtime/core/params.h"
 #include "runtime/kernels/linear/results.h"
-#include "runtime/kernels/linear/sweep.h"
-#include "runtime/product/depthwise_row.h"
 
 namespace mote {
 namespace {
@@ -36,16 +32,16 @@ struct Plan {
 };
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Conv>(step);
+  const auto* params = checked_params(step, kDepthwise);
   Sweep sweep;
   Shape shape;
-  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !sweep.fit(step, *params->window(), shape)) {
+  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !fit_window(step, *params->window(), sweep, shape)) {
     return false;
   }
   if (params->layout() != fb::WeightLayout::Plain) return step.malformed();
-  if (!step.expect_count(1, Type::kFloat32, sweep.taps() * sweep.channels) ||
-      (step.has(2) && !step.expect_count(2, Type::kFloat32, sweep.channels)) ||
-      !prepare_chain(step, Type::kFloat32, shape.push(step.in(0).dim_from_end(0)))) {
+  if (!step.expect_count(kDepthwise.weights, Type::kFloat32, sweep.taps() * sweep.channels) ||
+      (step.has(kDepthwise.bias) && !step.expect_count(kDepthwise.bias, Type::kFloat32, sweep.channels)) ||
+      !prepare_chain(step, Type::kFloat32, shape.push(step.in(kDepthwise.x).dim_from_end(0)))) {
     return false;
   }
   if (step.out().count() == 0) return true;
@@ -86,12 +82,10 @@ struct PixelTable {
 
   // A widened row stays in its slot, which no other row of the same window has, for the windows below.
   const float* read(size_t pixel, size_t count, size_t slot) {
-    const Tensor& x = step.in(0);
-    if (step.widen == nullptr) return x.as<float>() + pixel * sweep.channels;
+    if (image.widen == nullptr) return static_cast<const float*>(image.data) + pixel * sweep.channels;
     float* to = widened + slot * plan.widened_floats;
     if (held[slot] != pixel) {
-      const uint8_t* from = x.as<uint8_t>() + pixel * sweep.channels * size_of(x.type);
-      step.widen->apply(to, from, from, from, count * sweep.channels, 0, 0);
+      image.read(pixel * sweep.channels, count * sweep.channels, to);
       held[slot] = static_cast<uint32_t>(pixel);
     }
     return to;
@@ -100,7 +94,7 @@ struct PixelTable {
     for (size_t slot = 0; slot < plan.kernel_rows; ++slot) held[slot] = UINT32_MAX;
   }
 
-  const Step& step;
+  Image image;
   const Sweep& sweep;
   const Plan& plan;
   float* zeros;
@@ -110,19 +104,19 @@ struct PixelTable {
 };
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const auto& params = params_of<fb::Conv>(step);
+  const auto& params = params_of(step, kDepthwise);
   Sweep sweep;
   Shape shape;
-  sweep.fit(step, *params.window(), shape);
+  fit_window(step, *params.window(), sweep, shape);
   const Plan plan(step, sweep);
   const size_t channels = sweep.channels;
   const auto pitch = static_cast<size_t>(plan.pitch);
   TileResults results(step, plan.chunk * channels);
-  PixelTable table{step,
+  PixelTable table{image_of(step),
                    sweep,
                    plan,
                    take<float>(results.scratch, channels),
-                   take_pointers(results.scratch, pitch * plan.kernel_rows),
+                   take_pointers<float>(results.scratch, pitch * plan.kernel_rows),
                    take<uint32_t>(results.scratch, plan.kernel_rows),
                    take<float>(results.scratch, 0)};
   __builtin_memset(table.zeros, 0, channels * sizeof(float));
@@ -134,8 +128,8 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
                          .stride = static_cast<size_t>(across.stride),
                          .dilation = static_cast<size_t>(across.dilation),
                          .channels = channels,
-                         .weights = step.in(1).as<float>(),
-                         .bias = step.has(2) ? step.in(2).as<float>() : table.zeros,
+                         .weights = step.in(kDepthwise.weights).as<float>(),
+                         .bias = step.has(kDepthwise.bias) ? step.in(kDepthwise.bias).as<float>() : table.zeros,
                          .low = params.low(),
                          .high = params.high()};
   for (uint32_t tile = begin; tile < end; ++tile) {
@@ -147,7 +141,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
       for (size_t x = 0; x < width; x += plan.chunk) {
         const size_t count = min(plan.chunk, width - x);
         const size_t offset = (patch.pixel + y * width + x) * channels;
-        convolve_row(row, x, count, results.at(offset));
+        choose<FloatDepthwise>().convolve(row, x, count, results.at(offset));
         results.finish(offset, count * channels);
       }
     }

@@ -1,20 +1,15 @@
 // A convolution with a half to a quarter of the products, by Toom-Cook transforms across the image, and for a nested
-// kernel also down it. Inputs: those of conv_f32, and then the result of fast_conv_weights_f32.
+// kernel also down it.
 //
 // The transforms would spread a NaN or an infinity over a whole cell, but they cannot lose one. So a tile with any
 // result that is not finite is computed again, directly.
-#include "format/contracts/linear.h"
-#include "runtime/core/params.h"
 #include "runtime/kernels/linear/conv.h"
 #include "runtime/kernels/linear/results.h"
-#include "runtime/kernels/linear/sweep.h"
 #include "runtime/product/toom_cook.h"
 
 namespace mote {
 namespace {
 
-// After the two inputs that a panel reader may have.
-constexpr int kTransformed = 5;
 // Output channels whose products are held at once.
 constexpr size_t kStrip = 32;
 
@@ -22,9 +17,9 @@ constexpr size_t kStrip = 32;
 struct Plan {
   // False when the direct kernel is the one to use.
   bool choose(const Step& step, const fb::Conv& params) {
-    const Tensor& transformed = step.in(kTransformed);
+    const Tensor& transformed = step.in(kFastConv.transformed);
     if (step.settings->deterministic || transformed.type != Type::kFloat32 || transformed.rank != 4 ||
-        transformed.count() == 0 || params.groups() != 1 || step.in(0).count() == 0) {
+        transformed.count() == 0 || params.groups() != 1 || step.in(kFastConv.x).count() == 0) {
       return false;
     }
     SweepAxis& down = sweep.axes[1];
@@ -36,7 +31,7 @@ struct Plan {
     }
     points = transformed.dims[0];
     nested = points != method->points;
-    columns = step.in(1).dims[2];
+    columns = step.in(kFastConv.weights).dims[2];
     kernel_rows = nested ? 1 : down.kernel;
     if ((nested && (points != method->points * method->points || down.kernel != across.kernel)) ||
         static_cast<size_t>(transformed.dims[1]) != ceil_div(columns, kPanelWidth) ||
@@ -98,18 +93,18 @@ bool prepare(Step& step) {
   const auto& params = params_of<fb::Conv>(step);
   Plan plan;
   Shape shape;
-  plan.sweep.fit(step, *params.window(), shape);
+  fit_window(step, *params.window(), plan.sweep, shape);
   if (!plan.choose(step, params)) return true;
   const Sweep& sweep = plan.sweep;
   step.needs.scratch_bytes = 0;
   step.needs.tiles = static_cast<uint32_t>(sweep.tile_count() * plan.blocks);
   return prepare_chain(step, Type::kFloat32, step.out()) &&
          TileResults::reserve(step, uint64_t{sweep.tile_pixels()} * min(plan.block, plan.columns)) &&
-         Weights::prepare(step, 1, sweep.taps() * sweep.channels) &&
+         prepare_weights(step, 1, sweep.taps() * sweep.channels) &&
          step.reserve(row_table_bytes(sweep.tile_pixels())) && step.reserve(sweep.axes[1].kernel * sizeof(uint32_t)) &&
          step.reserve(plan.across_floats() * sizeof(float)) && step.reserve(plan.down_floats() * sizeof(float)) &&
          step.reserve(plan.product_floats() * sizeof(float)) &&
-         step.reserve(sweep.staging_floats(step) * sizeof(float));
+         step.reserve(sweep.staging_floats(image_of(step)) * sizeof(float));
 }
 
 class Tile {
@@ -119,7 +114,7 @@ class Tile {
         params_(params),
         plan_(plan),
         results_(step, plan.results()),
-        weights_(step, plan.sweep.taps() * plan.sweep.channels, results_.scratch),
+        weights_(weights_of(step, plan.sweep.taps() * plan.sweep.channels, results_.scratch)),
         rows_(take_row_table(results_.scratch, plan.sweep.tile_pixels())),
         segments_(take<uint32_t>(results_.scratch, plan.sweep.axes[1].kernel)),
         across_(take<float>(results_.scratch, plan.across_floats())),
@@ -128,7 +123,7 @@ class Tile {
         staging_(take<float>(results_.scratch, 0)) {}
 
   void read(size_t index) {
-    patch_ = plan_.sweep.load(step_, index, 0, staging_);
+    patch_ = plan_.sweep.load(image_of(step_), index, 0, staging_);
     cells_across_ = patch_.count[2] / kCellWidth;
     cells_ = patch_.count[1] / plan_.cell_height * cells_across_;
     height_ = min<size_t>(patch_.count[1], plan_.height - patch_.first[1]);
@@ -146,7 +141,7 @@ class Tile {
     bool finite = true;
     for (size_t column = begin; finite && column < end; column += kStrip) {
       const size_t count = min(kStrip, end - column);
-      multiply(column, count);
+      multiply_points(column, count);
       finite = write(transform_products(round_up(count, kPanelWidth)), column, count, out + (column - begin));
     }
     if (!finite) compute_directly(begin, end, out);
@@ -180,10 +175,10 @@ class Tile {
   }
 
   // Leaves [points, cells, count rounded up to panels] at `products_`.
-  void multiply(size_t column, size_t count) {
+  void multiply_points(size_t column, size_t count) {
     const size_t channels = plan_.sweep.channels;
     const size_t padded = round_up(count, kPanelWidth);
-    const Tensor& transformed = step_.in(kTransformed);
+    const Tensor& transformed = step_.in(kFastConv.transformed);
     Product product{.rows = rows_,
                     .segments = segments_,
                     .segment_count = plan_.kernel_rows,
@@ -197,8 +192,8 @@ class Tile {
       }
       const float* panels = transformed.as<float>() + point * transformed.count(1, 4);
       for (size_t j = 0; j < count; j += kPanelWidth) {
-        multiply_panel(product, panels + (column + j) * product.depth(), nullptr,
-                       products_ + point * product.row_count * padded + j, kPanelWidth);
+        choose<FloatTile>().multiply(product, panels + (column + j) * product.depth(), nullptr,
+                                     products_ + point * product.row_count * padded + j, kPanelWidth);
       }
     }
   }
@@ -225,7 +220,8 @@ class Tile {
     const size_t padded = round_up(count, kPanelWidth);
     const size_t plane = round_up(cells_, kTileRows) * padded;
     float bias[kStrip] = {};
-    for (size_t j = 0; step_.has(2) && j < count; ++j) bias[j] = step_.in(2).as<float>()[column + j];
+    for (size_t j = 0; step_.has(kFastConv.bias) && j < count; ++j)
+      bias[j] = step_.in(kFastConv.bias).as<float>()[column + j];
     const F32x4 low = splat(params_.low());
     const F32x4 high = splat(params_.high());
     // Zero until it meets a NaN or an infinity.
@@ -259,7 +255,7 @@ class Tile {
     sweep.list_taps(patch_, 1, segments_);
     for (size_t y = 0; y < height_; ++y) {
       product.set_rows(patch_.data + y * patch_.place_step[1], sweep.channels, width_);
-      weights_.multiply(product, 0, begin, end, out + y * row_step_);
+      multiply(product, weights_, begin, end, out + y * row_step_);
     }
   }
 
@@ -268,7 +264,7 @@ class Tile {
   const Plan& plan_;
   TileResults results_;
   const Weights weights_;
-  const float** rows_;
+  const void** rows_;
   uint32_t* segments_;
   float* across_;
   float* down_;
@@ -292,7 +288,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const auto& params = params_of<fb::Conv>(step);
   Plan plan;
   Shape shape;
-  plan.sweep.fit(step, *params.window(), shape);
+  fit_window(step, *params.window(), plan.sweep, shape);
   if (!plan.choose(step, params)) return run_conv(step, begin, end);
   Tile tile(step, params, plan);
   for (uint32_t index = begin; index < end; ++index) {

@@ -1,7 +1,4 @@
-// The product of two computed batches of matrices. Inputs: a [..., M, K] and b [..., K, N].
-#include "format/contracts/linear.h"
-#include "format/linear_generated.h"
-#include "runtime/core/params.h"
+// The product of two computed batches of matrices.
 #include "runtime/kernels/linear/matrices.h"
 #include "runtime/kernels/linear/results.h"
 
@@ -10,7 +7,8 @@ namespace {
 
 struct Operands {
   bool fit(const Step& step, const fb::MatMul& params) {
-    if (!a.view(step.in(0), params.a_axes()) || !b.view(step.in(1), params.b_axes()) || a.column_stride() > 1) {
+    if (!a.view(step.in(kMatMul.a), params.a_axes()) || !b.view(step.in(kMatMul.b), params.b_axes()) ||
+        a.column_stride() > 1) {
       return step.malformed();
     }
     if (a.columns() != b.rows() || !a.broadcast_into(batch) || !b.broadcast_into(batch)) {
@@ -40,9 +38,9 @@ struct Plan {
 };
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::MatMul>(step);
+  const auto* params = checked_params(step, kMatMul);
   Operands operands;
-  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !step.expect(1, Type::kFloat32) ||
+  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !step.expect(kMatMul.b, Type::kFloat32) ||
       !operands.fit(step, *params) || !prepare_chain(step, Type::kFloat32, operands.result())) {
     return false;
   }
@@ -59,12 +57,12 @@ bool prepare(Step& step) {
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
   Operands operands;
-  operands.fit(step, params_of<fb::MatMul>(step));
+  operands.fit(step, params_of(step, kMatMul));
   const auto& [a, b, batch] = operands;
   const Plan plan(step, operands);
   const size_t depth = a.columns();
   TileResults results(step, plan.rows * plan.columns);
-  Product product{.rows = take_row_table(results.scratch, plan.rows)};
+  Product product{.rows = take_row_table(results.scratch, plan.rows), .segment_length = depth};
   auto* panel = take<float>(results.scratch, depth * kPanelWidth);
   auto* widened = take<float>(results.scratch, 0);
   for (uint32_t tile = begin; tile < end; ++tile) {
@@ -75,18 +73,15 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     const size_t width = min(plan.columns, b.columns() - column);
     const size_t first = a.offset(batch, matrix) + row * a.row_stride();
     if (step.widen == nullptr) {
-      product.set_rows(step.in(0).as<float>() + first, a.row_stride(), height);
+      product.set_rows(step.in(kMatMul.a).as<float>() + first, a.row_stride(), height);
     } else {
-      for (size_t i = 0; i < height; ++i) {
-        const uint8_t* from = step.in(0).as<uint8_t>() + (first + i * a.row_stride()) * size_of(step.in(0).type);
-        step.widen->apply(widened + i * depth, from, from, from, depth, 0, 0);
-      }
+      for (size_t i = 0; i < height; ++i) image_of(step).read(first + i * a.row_stride(), depth, widened + i * depth);
       product.set_rows(widened, depth, height);
     }
     const size_t offset = (matrix * a.rows() + row) * b.columns() + column;
-    const float* right = step.in(1).as<float>() + b.offset(batch, matrix) + column * b.column_stride();
+    const float* right = step.in(kMatMul.b).as<float>() + b.offset(batch, matrix);
     product.out_stride = results.stride(width, b.columns());
-    multiply_matrix(product, b, right, width, panel, results.at(offset));
+    multiply(product, b.as_weights(choose<Float32Matrix>(), right, panel), column, column + width, results.at(offset));
     results.finish_rows(results.at(offset), offset, height, width, b.columns());
   }
   return true;
@@ -94,22 +89,22 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
 
 template <Type kType>
 bool prepare_plain(Step& step) {
-  const auto* params = checked_params<fb::MatMul>(step);
+  const auto* params = checked_params(step, kMatMul);
   Operands operands;
-  return params != nullptr && step.expect(0, kType) && step.expect(1, kType) && operands.fit(step, *params) &&
-         step.set_output(0, kType, operands.result());
+  return params != nullptr && step.expect(kMatMul.a, kType) && step.expect(kMatMul.b, kType) &&
+         operands.fit(step, *params) && step.set_output(0, kType, operands.result());
 }
 
 // For the rare types.
 template <class T>
 bool run_plain(const Step& step, uint32_t, uint32_t) {
   Operands operands;
-  operands.fit(step, params_of<fb::MatMul>(step));
+  operands.fit(step, params_of(step, kMatMul));
   const auto& [a, b, batch] = operands;
   T* out = step.out().as<T>();
   for (size_t row = 0; row < step.out().count() / b.columns(); ++row) {
-    const T* left = step.in(0).as<T>() + a.offset(batch, row / a.rows()) + row % a.rows() * a.row_stride();
-    const T* right = step.in(1).as<T>() + b.offset(batch, row / a.rows());
+    const T* left = step.in(kMatMul.a).as<T>() + a.offset(batch, row / a.rows()) + row % a.rows() * a.row_stride();
+    const T* right = step.in(kMatMul.b).as<T>() + b.offset(batch, row / a.rows());
     for (size_t column = 0; column < b.columns(); ++column) {
       T sum = 0;
       for (size_t k = 0; k < a.columns(); ++k) sum += left[k] * right[k * b.row_stride() + column * b.column_stride()];

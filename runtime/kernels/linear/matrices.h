@@ -3,6 +3,7 @@
 
 #include "flatbuffers/flatbuffers.h"
 #include "runtime/core/step.h"
+#include "runtime/product/product.h"
 
 namespace mote {
 
@@ -18,17 +19,20 @@ struct Matrices {
   bool broadcast_into(Shape& batch) const;
   // The offset of matrix `index` of the broadcast batch.
   size_t offset(const Shape& batch, size_t index) const;
+  // The matrix at `data` as a right operand.
+  Weights as_weights(const ProductKernels& kernels, const void* data, void* expanded) const {
+    return {.kernels = &kernels,
+            .data = data,
+            .depth = rows(),
+            .columns = columns(),
+            .row_stride = row_stride(),
+            .column_stride = column_stride(),
+            .expanded = expanded};
+  }
 
   Tensor shape;
   // Zero along an axis of length 1, so that it broadcasts.
   size_t strides[kMaxRank] = {};
 };
-
-struct Product;
-
-// Multiplies the product's contiguous rows by `width` columns of one of the matrices, starting at `from`. `panel` is
-// scratch for kPanelWidth of them.
-void multiply_matrix(Product& product, const Matrices& matrices, const float* from, size_t width, float* panel,
-                     float* out);
 
 }  // namespace mote

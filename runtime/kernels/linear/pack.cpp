@@ -1,18 +1,16 @@
-// Rearranges row-major matrices [groups, depth, columns], of any type, into fb::WeightLayout::Panels8.
-#include "format/contracts/linear.h"
-#include "runtime/kernels/linear/panel_reader.h"
+#include "runtime/kernels/linear/operands.h"
 
 namespace mote {
 namespace {
 
 bool prepare(Step& step) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kPack.matrices);
   if (x.rank != 3) return step.malformed();
   return step.set_output(0, x.type, x);
 }
 
 bool run(const Step& step, uint32_t, uint32_t) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kPack.matrices);
   const size_t depth = x.dims[1];
   const size_t row_bytes = x.dims[2] * size_of(x.type);
   const size_t panel_bytes = kPanelWidth * size_of(x.type);
@@ -23,11 +21,8 @@ bool run(const Step& step, uint32_t, uint32_t) {
       const uint8_t* from = x.as<uint8_t>() + group * depth * row_bytes + start;
       for (size_t k = 0; k < depth; ++k, to += bytes) {
         // A constant length is copied inline.
-        if (bytes == 32) {
-          __builtin_memcpy(to, from + k * row_bytes, 32);
-        } else {
-          __builtin_memcpy(to, from + k * row_bytes, bytes);
-        }
+        bytes == 32 ? __builtin_memcpy(to, from + k * row_bytes, 32)
+                    : __builtin_memcpy(to, from + k * row_bytes, bytes);
       }
     }
   }

@@ -1,8 +1,5 @@
-// Max and mean pooling. Input: x [N, spatial..., C].
-#include "format/contracts/linear.h"
-#include "runtime/core/params.h"
+// Max and mean pooling.
 #include "runtime/kernels/linear/results.h"
-#include "runtime/kernels/linear/sweep.h"
 
 namespace mote {
 namespace {
@@ -12,18 +9,19 @@ constexpr size_t kTileFloats = 4 * 1024;
 void cut(const Step& step, Sweep& sweep) { sweep.cut(step.settings->frugal ? 4 : kTileFloats / sweep.channels + 4); }
 
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Pool>(step);
+  const auto* params = checked_params(step, kPool);
   Sweep sweep;
   Shape shape;
-  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !sweep.fit(step, *params->window(), shape) ||
-      !prepare_chain(step, Type::kFloat32, shape.push(step.in(0).dim_from_end(0)))) {
+  if (params == nullptr || !step.expect_widened(Type::kFloat32) || !fit_window(step, *params->window(), sweep, shape) ||
+      !prepare_chain(step, Type::kFloat32, shape.push(step.in(kPool.x).dim_from_end(0)))) {
     return false;
   }
   if (step.out().count() == 0) return true;
   cut(step, sweep);
   step.needs.tiles = static_cast<uint32_t>(sweep.tile_count());
   return TileResults::reserve(step, uint64_t{sweep.tile_pixels()} * sweep.channels) &&
-         step.reserve(sweep.taps() * sizeof(uint32_t)) && step.reserve(sweep.staging_floats(step) * sizeof(float));
+         step.reserve(sweep.taps() * sizeof(uint32_t)) &&
+         step.reserve(sweep.staging_floats(image_of(step)) * sizeof(float));
 }
 
 struct Max {
@@ -85,17 +83,17 @@ MOTE_NOINLINE void pool_pixel(const float* from, const uint32_t* taps, size_t ta
 
 template <class Pooling>
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const auto& params = params_of<fb::Pool>(step);
+  const auto& params = params_of(step, kPool);
   Sweep sweep;
   Shape shape;
-  sweep.fit(step, *params.window(), shape);
+  fit_window(step, *params.window(), sweep, shape);
   cut(step, sweep);
   const size_t channels = sweep.channels;
   TileResults results(step, sweep.tile_pixels() * channels);
   auto* taps = take<uint32_t>(results.scratch, sweep.taps());
   auto* staging = take<float>(results.scratch, 0);
   for (uint32_t tile = begin; tile < end; ++tile) {
-    const Patch patch = sweep.load(step, tile, Pooling::kStart, staging);
+    const Patch patch = sweep.load(image_of(step), tile, Pooling::kStart, staging);
     sweep.list_taps(patch, sweep.axes[2].kernel, taps);
     float* to = results.at(patch.pixel * channels);
     // Adjacent windows are as one with more channels, which fills vectors however few there are.

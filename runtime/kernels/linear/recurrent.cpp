@@ -1,19 +1,10 @@
 // One direction of an LSTM, or of a GRU that resets after its linear part, with the default activations.
-//
-// Inputs: the input's share of the gates [T, B, gates * H], in ONNX's order; the packed recurrent weights; a bias to go
-// with them; the first hidden state [B, H]; the first cell state; int32 lengths [B]. All but the first two may be left
-// out. Outputs: every hidden state [T, B, H], zero past a sequence's length; the last one; an LSTM's last cell state.
-#include "format/contracts/linear.h"
-#include "format/linear_generated.h"
-#include "runtime/core/params.h"
-#include "runtime/kernels/linear/product.h"
+#include "runtime/kernels/linear/operands.h"
 
 namespace mote {
 namespace {
 
 constexpr size_t kTileSequences = 8;
-constexpr int kFirstState = 3;
-constexpr int kLengths = 5;
 
 // Up to four units of one sequence.
 struct Units {
@@ -55,58 +46,60 @@ struct Gru {
   }
 };
 
-size_t tile_sequences(const Step& step) { return min<size_t>(kTileSequences, step.in(0).dims[1]); }
+size_t tile_sequences(const Step& step) { return min<size_t>(kTileSequences, step.in(kRecurrent.gates).dims[1]); }
 
 template <class Cell>
 bool prepare(Step& step) {
-  const auto* params = checked_params<fb::Recurrent>(step);
-  if (params == nullptr || !step.expect(0, Type::kFloat32, 3)) return false;
-  const Tensor& gates = step.in(0);
+  const auto* params = checked_params(step, kRecurrent);
+  if (params == nullptr || !step.expect(kRecurrent.gates, Type::kFloat32, 3)) return false;
+  const Tensor& gates = step.in(kRecurrent.gates);
   const int32_t batch = gates.dims[1];
   const int32_t size = gates.dims[2] / Cell::kGates;
   if (params->layout() != fb::WeightLayout::Panels8 || gates.dims[2] % Cell::kGates != 0 ||
-      step.in(1).dims[2] != gates.dims[2] || step.output_count != 1 + Cell::kStates) {
+      step.in(kRecurrent.weights).dims[2] != gates.dims[2] || step.output_count != 1 + Cell::kStates) {
     return step.malformed();
   }
   if (!step.set_output(0, Type::kFloat32, Shape().push(gates.dims[0]).push(batch).push(size))) return false;
   for (int state = 0; state < Cell::kStates; ++state) {
     if (!step.set_output(1 + state, Type::kFloat32, Shape().push(batch).push(size))) return false;
-    const int first = kFirstState + state;
+    const int first = kRecurrent.hidden + state;
     if (step.has(first) && !step.expect_count(first, Type::kFloat32, step.out(1).count())) return false;
   }
-  if (step.has(kLengths) && !step.expect_count(kLengths, Type::kInt32, batch)) return false;
+  if (step.has(kRecurrent.lengths) && !step.expect_count(kRecurrent.lengths, Type::kInt32, batch)) return false;
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(1, ceil_div<size_t>(batch, kTileSequences)));
   step.needs.multiply_adds = uint64_t{gates.count()} * size;
-  return Weights::prepare(step, 1, size) && step.reserve(row_table_bytes(kTileSequences)) &&
+  return prepare_weights(step, 1, size) && step.reserve(row_table_bytes(kTileSequences)) &&
          step.reserve(uint64_t{tile_sequences(step)} * gates.dims[2] * sizeof(float));
 }
 
 template <class Cell>
 bool run(const Step& step, uint32_t begin, uint32_t end) {
-  const size_t times = step.in(0).dims[0];
-  const size_t batch = step.in(0).dims[1];
-  const size_t width = step.in(0).dims[2];
+  const size_t times = step.in(kRecurrent.gates).dims[0];
+  const size_t batch = step.in(kRecurrent.gates).dims[1];
+  const size_t width = step.in(kRecurrent.gates).dims[2];
   const size_t size = width / Cell::kGates;
-  const bool reverse = params_of<fb::Recurrent>(step).reverse();
+  const bool reverse = params_of(step, kRecurrent).reverse();
   uint8_t* scratch = step.scratch;
-  const Weights weights(step, size, scratch);
+  const Weights weights = weights_of(step, size, scratch);
   Product product{.rows = take_row_table(scratch, kTileSequences), .segment_length = size, .out_stride = width};
   auto* recurrent = take<float>(scratch, 0);
   for (size_t first = begin * kTileSequences; first < end * kTileSequences; first += kTileSequences) {
     const size_t count = min(kTileSequences, batch - first);
     for (int state = 0; state < Cell::kStates; ++state) {
       float* to = step.out(1 + state).as<float>();
-      const float* from = step.has(kFirstState + state) ? step.in(kFirstState + state).as<float>() : nullptr;
+      const float* from =
+          step.has(kRecurrent.hidden + state) ? step.in(kRecurrent.hidden + state).as<float>() : nullptr;
       for (size_t i = first * size; i < (first + count) * size; ++i) to[i] = from != nullptr ? from[i] : 0;
     }
     product.set_rows(step.out(1).as<float>() + first * size, size, count);
     for (size_t turn = 0; turn < times; ++turn) {
       const size_t time = reverse ? times - 1 - turn : turn;
-      weights.multiply(product, 0, 0, width, recurrent);
+      multiply(product, weights, 0, width, recurrent);
       for (size_t sequence = first; sequence < first + count; ++sequence) {
         const size_t row = time * batch + sequence;
         float* y = step.out().as<float>() + row * size;
-        if (step.has(kLengths) && static_cast<int32_t>(time) >= step.in(kLengths).as<int32_t>()[sequence]) {
+        if (step.has(kRecurrent.lengths) &&
+            static_cast<int32_t>(time) >= step.in(kRecurrent.lengths).as<int32_t>()[sequence]) {
           __builtin_memset(y, 0, size * sizeof(float));
           continue;
         }
@@ -115,7 +108,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
           states[state] = step.out(1 + state).as<float>() + sequence * size;
         }
         for (size_t unit = 0; unit < size; unit += kLanes) {
-          Cell::update({unit, size - unit}, size, step.in(0).as<float>() + row * width,
+          Cell::update({unit, size - unit}, size, step.in(kRecurrent.gates).as<float>() + row * width,
                        recurrent + (sequence - first) * width, states);
         }
         __builtin_memcpy(y, states[0], size * sizeof(float));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/kernels/elementwise/chain.h"
-#include "runtime/kernels/linear/product.h"
+#include "runtime/kernels/linear/operands.h"
 
 namespace mote {
 

@@ -33,12 +33,13 @@ MOTE_NOINLINE Range range_of(const float* values, size_t count) {
 }
 
 bool prepare(Step& step) {
-  return step.expect(0, Type::kFloat32) && step.set_output(0, Type::kUInt8, step.in(0)) &&
-         step.set_output(1, Type::kFloat32, {}) && step.set_output(2, Type::kUInt8, {});
+  return step.expect(kDynamicQuantize.x, Type::kFloat32) &&
+         step.set_output(0, Type::kUInt8, step.in(kDynamicQuantize.x)) && step.set_output(1, Type::kFloat32, {}) &&
+         step.set_output(2, Type::kUInt8, {});
 }
 
 bool run(const Step& step, uint32_t /*begin*/, uint32_t /*end*/) {
-  const Tensor& x = step.in(0);
+  const Tensor& x = step.in(kDynamicQuantize.x);
   const Range range = range_of(x.as<float>(), x.count());
   // Any scale serves a tensor of zeros, but the formula's own would divide by zero.
   const float scale = range.high == range.low ? 1 : (range.high - range.low) / 255;

@@ -5,16 +5,6 @@
 
 #include "runtime/product/int8/requantize.h"
 
-#if defined(__ARM_FEATURE_MVE)
-#define MOTE_INT8_HELIUM
-#elif defined(__ARM_FEATURE_DSP) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-#define MOTE_INT8_DSP
-#elif defined(__wasm_simd128__)
-#define MOTE_INT8_WASM
-#else
-#define MOTE_INT8_PORTABLE
-#endif
-
 namespace mote::int8 {
 
 // A convolution computes this many pixels at a time, and at most this many of their channels.
@@ -52,21 +42,6 @@ inline void clamp_block(const Block& block, Range range) {
   }
 }
 
-// Copies exactly `count` bytes.
-void copy_bytes(int8_t* to, const int8_t* from, size_t count);
-
-// Joins `runs` runs of `count` bytes, run i starting at sources[i] + offset. Both sides have kSlack.
-void gather_runs(int8_t* to, const int8_t* const* sources, size_t runs, size_t offset, size_t count);
-
-// Rearranges exactly `depth` bytes of each patch as multiply_patches wants them.
-void pack_patches(const int8_t* const patches[kPixels], size_t depth, void* packed);
-
-// sums[pixel * kChannels + row] = the dot product of a patch with a row of weights, for 1 to kChannels rows.
-void multiply_patches(const void* packed, const int8_t* weights, size_t depth, size_t rows, int32_t* sums);
-
-// sums[row] = the dot product of exactly `depth` bytes of x with a row of weights.
-void multiply_vector(const int8_t* x, const int8_t* weights, size_t depth, size_t rows, int32_t* sums);
-
 // Some pixels of one output row of a depthwise convolution.
 struct DepthwiseRun {
   // Pixel p reads its channels from taps[t] + offset + p * step.
@@ -79,17 +54,45 @@ struct DepthwiseRun {
   size_t groups;
 };
 
+// Copies exactly `count` bytes.
+using CopyBytes = void(int8_t* to, const int8_t* from, size_t count);
+// Joins `runs` runs of `count` bytes, run i starting at sources[i] + offset. Both sides have kSlack.
+using GatherRuns = void(int8_t* to, const int8_t* const* sources, size_t runs, size_t offset, size_t count);
+// Rearranges exactly `depth` bytes of each patch as multiply_patches wants them.
+using PackPatches = void(const int8_t* const patches[kPixels], size_t depth, void* packed);
+// sums[pixel * kChannels + row] = the dot product of a patch with a row of weights, for 1 to kChannels rows.
+using MultiplyPatches = void(const void* packed, const int8_t* weights, size_t depth, size_t rows, int32_t* sums);
+// sums[row] = the dot product of exactly `depth` bytes of x with a row of weights.
+using MultiplyVector = void(const int8_t* x, const int8_t* weights, size_t depth, size_t rows, int32_t* sums);
 // Writes sums[pixel][groups * kDepthwiseGroup], which has room for an even number of pixels.
-void multiply_depthwise(const DepthwiseRun& run, int32_t* sums);
-
+using MultiplyDepthwise = void(const DepthwiseRun& run, int32_t* sums);
 // sums[i] = a[i] * a_weight + b[i] * b_weight + bias, with room for a multiple of four. Nothing overflows.
-void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight, int32_t bias,
-                   int32_t* sums);
-
+using WeightedSums = void(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight,
+                          int32_t bias, int32_t* sums);
 // sums[i] += x[i], with room for a multiple of four.
-void accumulate(const int8_t* x, size_t count, int32_t* sums);
-
+using Accumulate = void(const int8_t* x, size_t count, int32_t* sums);
 // requantize_block, when the range has small_multipliers.
-void requantize_small(const Scaling& scaling, const Block& block);
+using RequantizeSmall = void(const Scaling& scaling, const Block& block);
+
+// clang-format off
+#define MOTE_INT8_LOOPS(AS) \
+  AS(CopyBytes, copy_bytes) AS(GatherRuns, gather_runs) AS(PackPatches, pack_patches) \
+  AS(MultiplyPatches, multiply_patches) AS(MultiplyVector, multiply_vector) AS(MultiplyDepthwise, multiply_depthwise) \
+  AS(WeightedSums, weighted_sums) AS(Accumulate, accumulate) AS(RequantizeSmall, requantize_small)
+// clang-format on
+#define MOTE_AS_FIELD(Type, name) Type* name;
+#define MOTE_AS_DECLARATION(Type, name) Type name;
+#define MOTE_AS_VALUE(Type, name) name,
+
+struct Loops {
+  MOTE_INT8_LOOPS(MOTE_AS_FIELD)
+};
 
 }  // namespace mote::int8
+
+// A row is a constant that every caller sees, so that calls are direct and an image links only the loops that it uses.
+#define MOTE_DECLARE_INT8_LOOPS(target)                             \
+  namespace int8::target {                                          \
+  MOTE_INT8_LOOPS(MOTE_AS_DECLARATION)                              \
+  inline constexpr Loops kLoops = {MOTE_INT8_LOOPS(MOTE_AS_VALUE)}; \
+  }

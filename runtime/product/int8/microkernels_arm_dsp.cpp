@@ -1,12 +1,12 @@
 // Cortex-M4, M7 and M33: two 16-bit multiplications an instruction. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3,
 // so everything here takes four elements as an even pair and an odd pair.
-#include "runtime/product/int8/microkernels.h"
+#include "runtime/product/table.h"
 
-#ifdef MOTE_INT8_DSP
+#if defined(__ARM_FEATURE_DSP) && __ARM_ARCH_PROFILE == 'M'
 
 #include <arm_acle.h>
 
-namespace mote::int8 {
+namespace mote::int8::arm_dsp {
 namespace {
 
 // These cores load and store single words at any address.
@@ -320,6 +320,13 @@ void requantize_small(const Scaling& scaling, const Block& block) {
   clamp_block(block, scaling.range);
 }
 
-}  // namespace mote::int8
+void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight, int32_t bias,
+                   int32_t* sums) {
+  portable::weighted_sums(a, b, count, a_weight, b_weight, bias, sums);
+}
+
+void accumulate(const int8_t* x, size_t count, int32_t* sums) { portable::accumulate(x, count, sums); }
+
+}  // namespace mote::int8::arm_dsp
 
 #endif

@@ -1,10 +1,10 @@
 // Cortex-M55 and M85. VMLADAV sums sixteen products into one of the eight even-numbered core registers. The loops are
 // in assembly because GCC 12 neither uses tail-predicated loops nor keeps that many sums in registers.
-#include "runtime/product/int8/microkernels.h"
+#include "runtime/product/table.h"
 
-#ifdef MOTE_INT8_HELIUM
+#ifdef __ARM_FEATURE_MVE
 
-namespace mote::int8 {
+namespace mote::int8::helium {
 
 // A DLSTP ... LETP loop runs over a count of elements, and masks the lanes beyond it in its last lap.
 
@@ -393,6 +393,6 @@ void requantize_small(const Scaling& scaling, const Block& block) {
   requantize_any(scaling, rest);
 }
 
-}  // namespace mote::int8
+}  // namespace mote::int8::helium
 
 #endif

@@ -1,14 +1,9 @@
-// Plain C++ for every microkernel that the target has no form of its own for.
-#include "runtime/product/int8/microkernels.h"
+// Plain C++, which the other targets are tested against.
+#include "runtime/product/table.h"
 
-namespace mote::int8 {
-
-#if defined(MOTE_INT8_PORTABLE) || defined(MOTE_INT8_WASM)
+namespace mote::int8::portable {
 
 void copy_bytes(int8_t* to, const int8_t* from, size_t count) { __builtin_memcpy(to, from, count); }
-
-#endif
-#ifdef MOTE_INT8_PORTABLE
 
 void gather_runs(int8_t* to, const int8_t* const* sources, size_t runs, size_t offset, size_t count) {
   for (size_t run = 0; run < runs; ++run) copy_bytes(to + run * count, sources[run] + offset, count);
@@ -64,9 +59,6 @@ void multiply_depthwise(const DepthwiseRun& run, int32_t* sums) {
   }
 }
 
-#endif
-#ifndef MOTE_INT8_HELIUM
-
 void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight, int32_t bias,
                    int32_t* __restrict sums) {
   for (size_t i = 0; i < count; ++i) sums[i] = a[i] * a_weight + b[i] * b_weight + bias;
@@ -75,9 +67,6 @@ void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_wei
 void accumulate(const int8_t* x, size_t count, int32_t* __restrict sums) {
   for (size_t i = 0; i < count; ++i) sums[i] += x[i];
 }
-
-#endif
-#ifdef MOTE_INT8_PORTABLE
 
 void requantize_small(const Scaling& scaling, const Block& block) {
   for (size_t channel = 0; channel < block.channels; ++channel) {
@@ -96,6 +85,4 @@ void requantize_small(const Scaling& scaling, const Block& block) {
   clamp_block(block, scaling.range);
 }
 
-#endif
-
-}  // namespace mote::int8
+}  // namespace mote::int8::portable

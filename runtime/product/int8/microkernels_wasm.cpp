@@ -1,11 +1,9 @@
 // WebAssembly SIMD128: operands are widened to 16 bits, for the instruction that adds pairs of their products.
-#include "runtime/product/int8/microkernels.h"
+#include "runtime/product/table.h"
 
-#ifdef MOTE_INT8_WASM
+#ifdef __wasm_simd128__
 
-#include <wasm_simd128.h>
-
-namespace mote::int8 {
+namespace mote::int8::wasm {
 namespace {
 
 v128_t dot_add(v128_t sum, v128_t a, v128_t b) { return wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(a, b)); }
@@ -160,6 +158,15 @@ void requantize_small(const Scaling& scaling, const Block& given) {
   }
 }
 
-}  // namespace mote::int8
+void copy_bytes(int8_t* to, const int8_t* from, size_t count) { portable::copy_bytes(to, from, count); }
+
+void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight, int32_t bias,
+                   int32_t* sums) {
+  portable::weighted_sums(a, b, count, a_weight, b_weight, bias, sums);
+}
+
+void accumulate(const int8_t* x, size_t count, int32_t* sums) { portable::accumulate(x, count, sums); }
+
+}  // namespace mote::int8::wasm
 
 #endif

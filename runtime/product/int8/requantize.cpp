@@ -1,6 +1,6 @@
 #include "runtime/product/int8/requantize.h"
 
-#include "runtime/product/int8/microkernels.h"
+#include "runtime/product/table.h"
 
 namespace mote::int8 {
 
@@ -20,7 +20,7 @@ Ratio divided(Ratio ratio, uint32_t divisor) {
 }
 
 void requantize_block(const Scaling& scaling, const Block& block) {
-  if (scaling.range.small_multipliers != 0) return requantize_small(scaling, block);
+  if (scaling.range.small_multipliers != 0) return loops().requantize_small(scaling, block);
   for (size_t channel = 0; channel < block.channels; ++channel) {
     const size_t index = block.first_channel + channel;
     const int32_t bias = scaling.biases != nullptr ? scaling.biases[index] : 0;

@@ -1,40 +1,9 @@
-#include "runtime/kernels/linear/sweep.h"
+#include "runtime/product/window.h"
 
-#include "runtime/simd/vector.h"
+#include "runtime/product/table.h"
 
 namespace mote {
 namespace {
-
-// Keeps every position, even of a window that overhangs, within an int32_t.
-constexpr int64_t kMaxExtent = int64_t{1} << 30;
-
-bool fit_axis(const Step& step, const fb::Window& window, const fb::WindowAxis& given, SweepAxis& axis) {
-  const int64_t size = axis.size;
-  const int64_t stride = given.stride();
-  int64_t before = given.pad_before();
-  int64_t after = given.pad_after();
-  if (given.kernel() < 1 || stride < 1 || given.dilation() < 1 || before < 0 || after < 0) return step.malformed();
-  const int64_t span = int64_t{given.kernel() - 1} * given.dilation() + 1;
-  if (window.padding() != fb::WindowPadding::Explicit) {
-    const int64_t total = max<int64_t>(0, (ceil_div(size, stride) - 1) * stride + span - size);
-    before = (total + (window.padding() == fb::WindowPadding::SameLower ? 1 : 0)) / 2;
-    after = total - before;
-  }
-  const int64_t padded = size + before + after;
-  const int64_t room = padded - span + stride + (window.ceil_mode() ? stride - 1 : 0);
-  if (room < 0 || padded > kMaxExtent || span > kMaxExtent) {
-    return step.fail("a window of % does not fit the input %, padded to %", span, step.in(0), padded);
-  }
-  int64_t places = room / stride;
-  if (window.ceil_mode() && places > 0 && (places - 1) * stride >= size + before) --places;
-  axis.places = static_cast<int32_t>(places);
-  axis.kernel = given.kernel();
-  axis.stride = given.stride();
-  axis.dilation = given.dilation();
-  axis.before = static_cast<int32_t>(before);
-  axis.after = static_cast<int32_t>(after);
-  return true;
-}
 
 bool stays_inside(const SweepAxis& axis, int32_t first, int32_t count) {
   return axis.position(first, 0) >= 0 && axis.position(first + count - 1, axis.kernel - 1) < axis.size;
@@ -65,46 +34,15 @@ void fill_floats(float* to, size_t count, float value) {
   store_first(to, splat(value), count);
 }
 
-void read_floats(const Step& step, size_t offset, size_t count, float* to) {
-  const Tensor& x = step.in(0);
-  const uint8_t* from = x.as<uint8_t>() + offset * size_of(x.type);
-  if (step.widen != nullptr) {
-    step.widen->apply(to, from, from, from, count, 0, 0);
+}  // namespace
+
+void Image::read(size_t offset, size_t count, float* to) const {
+  const uint8_t* from = static_cast<const uint8_t*>(data) + offset * element_bytes;
+  if (widen != nullptr) {
+    widen(to, from, from, from, count, 0, 0);
   } else if (count != 0) {
     __builtin_memcpy(to, from, count * sizeof(float));
   }
-}
-
-}  // namespace
-
-bool Sweep::fit(const Step& step, const fb::Window& window, Shape& shape) {
-  const Tensor& x = step.in(0);
-  const int count = static_cast<int>(min<uint32_t>(window.axes()->size(), 4));
-  if (count > 3 || (count == 0 ? x.rank == 0 : x.rank != count + 2)) return step.malformed();
-  const int batch_axes = x.rank - 1 - count;
-  for (int axis = 0; axis < batch_axes; ++axis) shape.push(x.dims[axis]);
-  images = x.count(0, batch_axes);
-  channels = x.dim_from_end(0);
-  bool pointwise = true;
-  for (int index = 0; index < count; ++index) {
-    SweepAxis& axis = axes[3 - count + index];
-    axis.size = x.dims[1 + index];
-    if (!fit_axis(step, window, *window.axes()->Get(index), axis)) return false;
-    shape.push(axis.places);
-    pointwise = pointwise && axis.kernel == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
-  }
-  if (pointwise) {
-    axes[0] = axes[1] = axes[2] = {};
-    axes[2].size = axes[2].places = static_cast<int32_t>(x.count(0, x.rank - 1));
-    images = 1;
-  } else if (axes[2].size == 1 && axes[2].before == 0 && axes[2].after == 0 && axes[2].kernel == 1) {
-    // A column is a row, whose taps are contiguous.
-    axes[2] = axes[1];
-    axes[1] = axes[0];
-    axes[0] = {};
-  }
-  const Shape kernel = Shape().push(axes[0].kernel).push(axes[1].kernel).push(axes[2].kernel).push(x.dim_from_end(0));
-  return kernel.fits(Type::kFloat32) || step.fail("the window % is too large", kernel);
 }
 
 void Sweep::cut(size_t pixels) {
@@ -124,8 +62,8 @@ size_t Sweep::tile_count() const {
   return count;
 }
 
-size_t Sweep::staging_floats(const Step& step) const {
-  bool needed = step.widen != nullptr;
+size_t Sweep::staging_floats(const Image& image) const {
+  bool needed = image.widen != nullptr;
   uint64_t floats = channels;
   for (const SweepAxis& axis : axes) {
     needed = needed || !stays_inside(axis, 0, axis.places);
@@ -148,9 +86,9 @@ Patch Sweep::locate(size_t tile) const {
   return patch;
 }
 
-Patch Sweep::load(const Step& step, size_t tile, float fill, float* staging) const {
+Patch Sweep::load(const Image& image, size_t tile, float fill, float* staging) const {
   Patch patch = locate(tile);
-  bool in_place = step.widen == nullptr;
+  bool in_place = image.widen == nullptr;
   StagedAxis staged[3];
   for (int index = 0; index < 3; ++index) {
     in_place = in_place && stays_inside(axes[index], patch.first[index], patch.count[index]);
@@ -168,8 +106,8 @@ Patch Sweep::load(const Step& step, size_t tile, float fill, float* staging) con
     return (((patch.image * axes[0].size + z) * axes[1].size + y) * axes[2].size + x) * channels;
   };
   if (in_place) {
-    patch.data =
-        step.in(0).as<float>() + offset_of(staged[0].position(0), staged[1].position(0), staged[2].position(0));
+    patch.data = static_cast<const float*>(image.data) +
+                 offset_of(staged[0].position(0), staged[1].position(0), staged[2].position(0));
     return patch;
   }
   patch.data = staging;
@@ -183,7 +121,7 @@ Patch Sweep::load(const Step& step, size_t tile, float fill, float* staging) con
         run = row_inside && staged[2].gathered ? 1 : staged[2].length - k;
         if (row_inside && axes[2].holds(x)) {
           run = min(run, axes[2].size - x);
-          read_floats(step, offset_of(z, y, x), run * channels, staging);
+          image.read(offset_of(z, y, x), run * channels, staging);
         } else {
           if (row_inside && x < 0) run = min(run, -x);
           fill_floats(staging, run * channels, fill);
@@ -201,6 +139,56 @@ void Sweep::list_taps(const Patch& patch, int32_t last_axis_taps, uint32_t* offs
         *offsets++ = static_cast<uint32_t>(i * patch.tap_step[0] + j * patch.tap_step[1] + k * patch.tap_step[2]);
       }
     }
+  }
+}
+
+uint64_t RowCache::bytes(const Sweep& sweep) {
+  const uint64_t pitch = min<uint64_t>(uint64_t{sweep.axes[2].padded()} * sweep.channels, INT32_MAX);
+  return pitch * sweep.axes[1].span() + int8::kSlack;
+}
+
+bool RowCache::allows_in_place(const Sweep& sweep, size_t output_row_bytes) {
+  const SweepAxis& rows = sweep.axes[1];
+  const size_t before = rows.before;
+  if (rows.span() <= before) return false;
+  // With more images, each one's output must also end before the next one's input starts.
+  const uint64_t input_row_bytes = uint64_t{sweep.channels} * sweep.axes[2].size;
+  return output_row_bytes <= input_row_bytes * min<size_t>(rows.stride, rows.span() - before) &&
+         uint64_t{output_row_bytes} * rows.places <= input_row_bytes * rows.size;
+}
+
+RowCache::RowCache(const Sweep& sweep, const int8_t* input, int8_t padding, uint8_t* memory)
+    : sweep_(sweep),
+      input_(input),
+      memory_(reinterpret_cast<int8_t*>(memory)),
+      pitch_(sweep.axes[2].padded() * sweep.channels),
+      padding_(padding) {
+  if (sweep.axes[2].is_padded()) {
+    __builtin_memset(memory_, padding_, pitch_ * sweep.axes[1].span());
+  }
+}
+
+void RowCache::point_at(size_t image, size_t output_row, size_t columns, const int8_t** taps) {
+  const SweepAxis& rows = sweep_.axes[1];
+  const size_t span = rows.span();
+  const size_t top = output_row * rows.stride;
+  const size_t row_bytes = sweep_.axes[2].size * sweep_.channels;
+  if (image != image_ || next_ < top) next_ = top;
+  image_ = image;
+  for (; next_ < top + span; ++next_) {
+    int8_t* to = memory_ + next_ % span * pitch_ + sweep_.axes[2].before * sweep_.channels;
+    // Wraps around for the padding above.
+    const size_t row = next_ - rows.before;
+    if (rows.holds(static_cast<int32_t>(row)) && row_bytes != 0) {
+      int8::loops().copy_bytes(to, input_ + (image * rows.size + row) * row_bytes, row_bytes);
+    } else {
+      __builtin_memset(to, padding_, row_bytes);
+    }
+  }
+  const size_t column_step = sweep_.axes[2].dilation * sweep_.channels;
+  for (int32_t i = 0; i < rows.kernel; ++i) {
+    const int8_t* row = memory_ + (top + i * rows.dilation) % span * pitch_;
+    for (size_t j = 0; j < columns; ++j) *taps++ = row + j * column_step;
   }
 }
 

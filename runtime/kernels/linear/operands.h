@@ -1,0 +1,48 @@
+// A step's operands and scratch, as runtime/product takes them.
+#pragma once
+
+#include "format/contracts/linear.h"
+#include "format/linear_generated.h"
+#include "runtime/core/params.h"
+#include "runtime/product/table.h"
+#include "runtime/product/window.h"
+
+namespace mote {
+
+// Fits the window to input 0, and gives the result's shape but for its channels. A window of no axes takes any number
+// of batch axes. It fails, with a message, only if `prepare` would.
+bool fit_window(const Step& step, const fb::Window& window, Sweep& sweep, Shape& shape);
+
+inline Image image_of(const Step& step) {
+  return {step.in(0).data, size_of(step.in(0).type), step.widen != nullptr ? step.widen->apply : nullptr};
+}
+
+// Packed weights are shaped [groups, anything, columns]. Unless they are float32, helper 0 has this interface: it
+// completes a Weights from the inputs of kPanels, and leaves `kernels` null if they do not fit.
+inline constexpr uint8_t kPanelReader = 0x50;
+
+// Checks them, and reserves the scratch that weights_of takes.
+bool prepare_weights(Step& step, size_t groups, size_t depth);
+// Moves `scratch` past its own part.
+Weights weights_of(const Step& step, size_t depth, uint8_t*& scratch);
+
+// Takes the next region of scratch, as Step::reserve laid it out.
+template <class T>
+T* take(uint8_t*& scratch, size_t count) {
+  T* region = reinterpret_cast<T*>(scratch);
+  scratch += round_up<size_t>(count * sizeof(T), 16);
+  return region;
+}
+
+template <class T = void>
+const T** take_pointers(uint8_t*& scratch, size_t count) {
+  return reinterpret_cast<const T**>(take<uint8_t>(scratch, count * kPointerBytes));
+}
+
+// Scratch for Product::rows.
+inline size_t row_table_bytes(size_t rows) { return round_up(rows, kTileRows) * kPointerBytes; }
+inline const void** take_row_table(uint8_t*& scratch, size_t rows) {
+  return take_pointers(scratch, round_up(rows, kTileRows));
+}
+
+}  // namespace mote

@@ -1,0 +1,80 @@
+// The kinds of microkernel, and the choice among the rows of table.def.
+#pragma once
+
+#include "runtime/product/int8/microkernels.h"
+#include "runtime/product/product.h"
+
+namespace mote {
+
+// A panel is `depth` rows of this many columns, row-major. A matrix's last stored panel is narrower.
+inline constexpr size_t kPanelWidth = 8;
+// A single row meets four panels at once, to keep enough sums in flight.
+inline constexpr size_t kRowWidth = 4 * kPanelWidth;
+
+// Multiplies every row by one whole panel of floats, and writes `width` columns. `bias` has as many, or is null.
+struct FloatTile {
+  void (*multiply)(const Product& product, const float* panel, const float* bias, float* out, size_t width);
+};
+
+// Pixels computed together, so that they share loads.
+inline constexpr size_t kDepthwisePixels = 4;
+
+struct DepthwiseRow {
+  // Tap k of kernel row r reads, for output pixel x, the input pixel at pixels[r * pitch + x * stride + k * dilation].
+  // Padding points to zeros, and so do the entries that round the pixels up to kDepthwisePixels.
+  const float** pixels;
+  size_t pitch;
+  size_t kernel_rows;
+  size_t kernel_width;
+  size_t stride;
+  size_t dilation;
+  size_t channels;
+  // [kernel_rows, kernel_width, channels] and [channels].
+  const float* weights;
+  const float* bias;
+  float low;
+  float high;
+};
+
+// Writes pixels [first, first + count): each is the bias plus the taps' products in row-major order.
+struct FloatDepthwise {
+  void (*convolve)(const DepthwiseRow& row, size_t first, size_t count, float* out);
+};
+
+// Float rows by weights that become panels of floats.
+struct Float32Matrix : ProductKernels {};
+struct Float32Panels : ProductKernels {};
+struct Float16Panels : ProductKernels {};
+struct BFloat16Panels : ProductKernels {};
+// A weight is (stored - zero_point) * scale, rounded as DequantizeLinear does. A block is the shortest power of two
+// that covers the depth. Zero points are int8, and 0 if there are none.
+struct Int8Panels : ProductKernels {};
+// The same, with an even row in the low four bits and the next in the high. Zero points are 8 if there are none.
+struct Int4Panels : ProductKernels {};
+// See byte_matrix.h.
+struct ByteMatrix : ProductKernels {};
+
+#define MOTE_ROW(Kind, name, condition) extern const Kind name;
+#define MOTE_INT8_ROW MOTE_DECLARE_INT8_LOOPS
+#include "runtime/product/table.def"
+#undef MOTE_ROW
+#undef MOTE_INT8_ROW
+#define MOTE_INT8_ROW(target) MOTE_ROW(int8::Loops, int8::target::kLoops, true)
+
+// The first row of this kind that runs here. Where conditions are constants so is the choice, and no other is linked.
+template <class Wanted>
+MOTE_INLINE constexpr const Wanted& choose() {
+#define MOTE_ROW(Kind, name, condition)  \
+  if constexpr (__is_same(Kind, Wanted)) \
+    if (condition) return name;
+#include "runtime/product/table.def"
+#undef MOTE_ROW
+  __builtin_unreachable();
+}
+
+namespace int8 {
+
+MOTE_INLINE constexpr const Loops& loops() { return choose<Loops>(); }
+
+}  // namespace int8
+}  // namespace mote
