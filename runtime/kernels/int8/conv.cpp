@@ -128,7 +128,8 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const Sweep sweep = sweep_of(step.in(kInt8Conv.x), params.rows(), params.columns());
   const auto groups = static_cast<size_t>(params.groups());
   const ConvPlan plan(sweep, groups);
-  RowWeights weights = row_weights_of(step, params, plan.depth);
+  const Scaling scaling = scaling_of(step, params);
+  RowWeights weights = row_weights_of(step, scaling, plan.depth);
   weights.zero_points = step.in(kInt8Conv.weight_zero_points).data;
   const size_t outputs = weights.columns;
   const size_t group_outputs = outputs / groups;

@@ -17,7 +17,8 @@ bool prepare(Step& step) {
 
 bool run(const Step& step, uint32_t, uint32_t) {
   const Tensor& x = step.in(kInt8Conv.x);
-  const RowWeights weights = row_weights_of(step, params_of<fb::Int8Conv>(step), x.dim_from_end(0));
+  const Scaling scaling = scaling_of(step, params_of<fb::Int8Conv>(step));
+  const RowWeights weights = row_weights_of(step, scaling, x.dim_from_end(0));
   auto* out = step.out().as<int8_t>();
   for (const int8_t *row = x.as<int8_t>(), *end = row + x.count(); row != end;
        row += weights.depth, out += weights.columns) {

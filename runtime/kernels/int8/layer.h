@@ -44,12 +44,12 @@ inline Scaling scaling_of(const Step& step, const fb::Int8Conv& params) {
           multipliers.dims[0] > 1, range_of(*params.range())};
 }
 
-inline RowWeights row_weights_of(const Step& step, const fb::Int8Conv& params, size_t depth) {
+MOTE_INLINE RowWeights row_weights_of(const Step& step, const Scaling& scaling, size_t depth) {
   return {{.data = step.in(kInt8Conv.weights).data,
            .depth = depth,
            .columns = static_cast<size_t>(step.in(kInt8Conv.biases).dims[0]),
            .expanded = step.scratch},
-          scaling_of(step, params)};
+          scaling};
 }
 
 }  // namespace mote::int8

@@ -8,7 +8,7 @@ namespace mote::int8 {
 
 // With zero points, row `columns` of the weights is all ones. `expanded` has room for kSumCount sums.
 struct RowWeights : Weights {
-  Scaling scaling;
+  const Scaling& scaling;
 };
 
 MOTE_INLINE const void* rows_from(const Weights& weights, size_t column, size_t /*width*/) {
