@@ -18,6 +18,15 @@ constexpr Refusal kRefusals[] = {
      "mote does not train models"},
     {"ImageDecoder", "mote has no image codecs: decode the image first, and pass its pixels"},
     {"RegexFullMatch com.microsoft.Tokenizer", "mote has no regular expressions: match or split the text first"},
+    {"com.microsoft.BeamSearch com.microsoft.GreedySearch com.microsoft.Sampling com.microsoft.WhisperBeamSearch",
+     "mote leaves the loop that generates tokens to its caller: export the decoder alone"},
+    {"com.microsoft.MatMulFpQ4",
+     "mote cannot read weights packed for onnxruntime's AVX-512 kernels: quantise to MatMulNBits instead"},
+    {"com.microsoft.nchwc.AveragePool com.microsoft.nchwc.Conv com.microsoft.nchwc.GlobalAveragePool "
+     "com.microsoft.nchwc.GlobalMaxPool com.microsoft.nchwc.MaxPool com.microsoft.nchwc.ReorderInput "
+     "com.microsoft.nchwc.ReorderOutput com.microsoft.nchwc.Upsample",
+     "mote cannot tell which processor's vector width the channels were blocked for: save the model at onnxruntime's "
+     "extended optimisation level"},
 };
 
 // To follow an operator's name in a message.

@@ -6,7 +6,6 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/heads.h"
 #include "converter/builders/linear.h"
-#include "converter/builders/loops.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/import/context.h"
@@ -133,89 +132,11 @@ Results rotary_embedding(Context& c) {
   return packed ? merge_axes(y, 2, 4) : y;
 }
 
-Results linear_attention(Context& c) {
-  enum Rule : uint8_t { kGatedDelta, kLinear, kGated, kDelta };
-  const int rule = c.choice("update_rule", {"gated_delta", "linear", "gated", "delta"});
-  if (c.has(4) != (rule == kGated || rule == kGatedDelta) || c.has(5) != (rule == kDelta || rule == kGatedDelta)) {
-    invalid("decay goes with the gated update rules, and beta with the delta rules, and only with those");
-  }
-  const int64_t key_heads = c.integer("kv_num_heads");
-  const int64_t query_heads = c.integer("q_num_heads");
-  const auto input = [&](size_t index) { return cast(with_rank(c.floats(index), 3, "each input"), Type::kFloat32); };
-  Value q = split_heads(input(0), query_heads);
-  Value k = split_heads(input(1), key_heads);
-  if (query_heads % key_heads != 0) invalid("q_num_heads must be a multiple of kv_num_heads");
-  q = split_axis(q, 2, {key_heads, query_heads / key_heads});
-  const bool has_value_heads = c.integer("v_num_heads", 0) != 0;
-  const int64_t heads = has_value_heads ? c.integer("v_num_heads") : key_heads;
-  const Value v = split_heads(input(2), heads);
-  if (has_value_heads) {
-    if (query_heads != key_heads || heads % key_heads != 0) {
-      invalid("v_num_heads must be a multiple of kv_num_heads, and q_num_heads equal to it");
-    }
-    const int64_t sharers = heads / key_heads;
-    const Value key_head = iota(heads) / static_cast<double>(sharers);
-    q = gather(q, key_head, 2);
-    k = gather(k, key_head, 2);
-  }
-  const Value decay = c.has(4) ? unsqueeze(exp(split_heads(input(4), heads)), {-1}) : Value();
-  const Value beta = c.has(5) ? unsqueeze(input(5), {3, 4}) : Value();
-  const Value state_shape = shape({size_along(k, 0), heads, size_along(k, 3), size_along(v, 3)});
-  const Value first_state = c.has(3) ? cast(c[3], Type::kFloat32) : full(state_shape, Type::kFloat32, 0);
-
-  const auto update = [&](Value token, Value state) {
-    const Value key = gather(k, token, 1);
-    Value value = unsqueeze(gather(v, token, 1), {2});
-    if (decay) state = state * gather(decay, token, 1);
-    if (beta) value = gather(beta, token, 1) * (value - matmul(unsqueeze(key, {2}), state));
-    state = state + unsqueeze(key, {3}) * value;
-    Values results = {state, matmul(gather(q, token, 1), state)};
-    if (c.wants(2)) results.push_back(state);
-    return results;
-  };
-  const Values results = repeat(size_along(q, 1), {first_state},
-                                [&](Value token, const Values& state) { return update(token, state[0]); });
-
-  const float scale = c.real("scale", 0);
-  const Value factor = scale != 0 ? scalar(Type::kFloat32, scale) : 1 / sqrt(cast(size_along(k, 3), Type::kFloat32));
-  // A loop of no iterations does not know the shape of what it would have stacked.
-  const auto by_batch = [&](Value stacked, Value sizes) {
-    return move_axis(reshape(stacked, {size_along(q, 1), sizes}), 0, 1);
-  };
-  const Value width = size_between(q, 2, 4) * size_along(v, 3);
-  const Value y = by_batch(results[1], shape({size_along(q, 0), width})) * factor;
-  const Type state_type = c[c.has(3) ? 3 : 0].type();
-  const Value states = c.wants(2) ? cast(by_batch(results[2], state_shape), state_type) : Value();
-  return Values{cast(y, c[0].type()), cast(results[0], state_type), states};
-}
-
-Results causal_conv_with_state(Context& c) {
-  const Value x = with_rank(c.floats(0), 3, "the input");
-  const Value weights = with_rank(c[1], 3, "the weight");
-  if (!all_known(weights.dims())) unsupported("the weight's shape must be known at conversion");
-  const int64_t taps = weights.dim(2);
-  if (taps == 0) invalid("the kernel is empty");
-  const int64_t dilation = c.integer("dilation", 1);
-  if (dilation < 1 || dilation > INT32_MAX) invalid("dilation must be from 1 to ", INT32_MAX, ", not ", dilation);
-  const int64_t history = (taps - 1) * dilation;
-  const Value past = c.has(3) ? c[3] : full(shape({shape_of(x, 0, 2), history}), x.type(), 0);
-  require(equal(size_along(past, -1), static_cast<double>(history)),
-          text_of("past_state must hold ", history, " samples"));
-  const Value padded = concat({past, x}, 2);
-  const Window window{.kernel = {taps}, .strides = {1}, .dilations = {dilation}, .pads_before = {0}, .pads_after = {0}};
-  Value y = conv(channels_last(padded), transpose(weights, {2, 1, 0}), c.optional(2), {window, weights.dim(0)});
-  if (c.choice("activation", {"none", "silu", "swish"}) != 0) y = swish(y, 1);
-  return Values{channels_first(y), slice(padded, 2, size_along(x, 2), size_along(padded, 2))};
-}
-
 const OperatorTable kTable = {
     {"Attention", 23,
      "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap "
      "softmax_precision",
      Wrap::kInFloat32, standard_attention},
-    {"CausalConvWithState", 27, "activation dilation", Wrap::kInFloat32, causal_conv_with_state},
-    {"LinearAttention", 27, "chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads", Wrap::kNothing,
-     linear_attention},
     {"RotaryEmbedding", 23, "interleaved num_heads rotary_embedding_dim", Wrap::kInFloat32, rotary_embedding},
     {"ai.onnx.preview.FlexAttention", 1, "prob_mod scale score_mod softmax_precision", Wrap::kNothing, flex_attention},
 };

@@ -1,5 +1,6 @@
 // onnxruntime's operators on weights that are quantised in blocks. They become a float operation on dequantised
 // weights; converter/passes/pack_small_weights.cpp then keeps those weights small.
+#include "converter/builders/axes.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/integer_product.h"
 #include "converter/builders/movement.h"
@@ -37,6 +38,11 @@ Results matmul_n_bits(Context& c) {
   const int64_t bits = bits_of(c);
   const int64_t blocks = (depth + block - 1) / block;
   if (c.integer("weight_prepacked", 0) != 0) unsupported("the weights are packed for a GPU");
+  if (dim_product(c[1].dims()) == 0) {
+    // Empty weights stand for a projection that the model does without.
+    const Value zeros = full(shape({shape_of(c.floats(0), 0, -1), columns}), c[0].type(), 0);
+    return c.has(5) ? zeros + c[5] : zeros;
+  }
 
   const Value stored = unpacked(reshape(c[1], {columns, blocks * block * bits / 8}), bits, depth);
   const Value scales = reshape(c.floats(2), {columns, blocks});
@@ -45,8 +51,10 @@ Results matmul_n_bits(Context& c) {
     zero_points =
         is_float(c[3].type()) ? reshape(c[3], {columns, blocks}) : unpacked(reshape(c[3], {columns, -1}), bits, blocks);
   }
-  // g_idx gives each row of the weights its own choice of block.
-  const auto by_row = [&](Value blockwise) { return blockwise.rank() == 0 ? blockwise : gather(blockwise, c[4], 1); };
+  // g_idx gives each row of the weights its own choice of block. It may be padded to a whole number of blocks.
+  const auto by_row = [&](Value blockwise) {
+    return blockwise.rank() == 0 ? blockwise : gather(blockwise, slice(c[4], 0, 0, depth), 1);
+  };
   const Value weights = c.has(4) ? dequantize(stored, by_row(scales), by_row(zero_points), {1, 1})
                                  : dequantize(stored, scales, zero_points, {1, block});
   const Value y = matmul(c.floats(0), transpose(weights, {1, 0}));
@@ -84,7 +92,7 @@ Results matmul_bnb4(Context& c) {
   return matmul(c.floats(0), c.flag("transB", true) ? transpose(weights, {1, 0}) : weights);
 }
 
-Results gather_block_quantized(Context& c) {
+Value gather_integers(const Context& c, Value indices, int64_t axis) {
   Value stored = c[0];
   const Value scales = c.floats(2);
   Value zero_points = c.optional(3);
@@ -94,7 +102,31 @@ Results gather_block_quantized(Context& c) {
     zero_points = zero_points ? unpacked(zero_points, bits, size_along(scales, -1)) : middle_of_range(bits);
   }
   const Granularity granularity = {c.integer("quantize_axis", 1), positive(c, "block_size", 128)};
-  return gather(dequantize(stored, scales, zero_points, granularity), c[1], c.integer("gather_axis", 0));
+  return gather(dequantize(stored, scales, zero_points, granularity), indices, axis);
+}
+
+// For float8 and float4 data. Here scales broadcast, and a block of 0 is the whole axis.
+Value gather_small_floats(const Context& c, Value indices, int64_t axis) {
+  const int64_t blocked = c[0].axis(c.integer("quantize_axis", 1));
+  const double block = c.integer("block_size", 128) == 0 ? INT32_MAX : positive(c, "block_size", 128);
+  const Value entries = axis == blocked ? indices / block : minimum(indices, size_along(c.floats(2), axis) - 1);
+  Value scales = gather(c[2], entries, axis);
+  if (axis != blocked) {
+    const int64_t moved = blocked < axis ? blocked : blocked + indices.rank() - 1;
+    scales = gather(scales, iota(size_along(c[0], blocked)) / block, moved);
+  }
+  return cast(gather(c[0], indices, axis), scales.type()) * scales;
+}
+
+// An index out of range gives zeros.
+Results gather_block_quantized(Context& c) {
+  const int64_t axis = c[0].axis(c.integer("gather_axis", 0));
+  const Value count = size_along(c[0], axis);
+  const Value given = cast(c[1], Type::kInt64);
+  const Value indices = modulo(given, count);
+  const Value rows = (is_integer(c[0].type()) ? gather_integers : gather_small_floats)(c, indices, axis);
+  const Value valid = less(given, count) & greater_equal(given, 0 - count);
+  return where(with_trailing_axes(valid, c[0].rank() - 1 - axis), rows, 0);
 }
 
 const OperatorTable kOperators = {

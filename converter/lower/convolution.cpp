@@ -34,7 +34,8 @@ Results fused_conv(Context& c) {
 }
 
 // Each input pixel times the weights gives a window of output pixels, and col2im adds those up.
-Results conv_transpose(Context& c) {
+// `pads` takes the place of the attribute, unless it is empty.
+Value transposed_conv(const Context& c, Value pads, Value bias) {
   const Window window = read_window(c, read_conv_kernel(c));
   const size_t rank = window.kernel.size();
   const int64_t groups = read_groups(c);
@@ -60,10 +61,12 @@ Results conv_transpose(Context& c) {
       const Value total = maximum(wanted.empty() ? integer(overhang) : strided + integer(overhang) - size, 0);
       crop = (total + (mode == AutoPad::kSameUpper ? 0 : 1)) / 2;
     } else {
-      const int64_t before = mode == AutoPad::kValid ? 0 : window.pads_before[axis];
-      const int64_t after = mode == AutoPad::kValid ? 0 : window.pads_after[axis];
-      size = strided + integer(overhang - before - after);
-      crop = integer(before);
+      const auto amount = [&](size_t index, int64_t listed) {
+        if (mode == AutoPad::kValid) return integer(0);
+        return pads ? pick(pads, 0, static_cast<int64_t>(index)) : integer(listed);
+      };
+      crop = amount(axis, window.pads_before[axis]);
+      size = strided + (integer(overhang) - crop - amount(rank + axis, window.pads_after[axis]));
     }
     sizes.push_back(size);
     crops.push_back(crop);
@@ -81,11 +84,17 @@ Results conv_transpose(Context& c) {
     const Value matrix = merge_axes(transpose(by_group, {1, 0, 3, 2}), 1, 4);
     y = col2im(project_pixels(x, matrix, groups), window, groups, sizes, crops);
   }
-  if (!c.has(2)) return channels_first(y);
-  if (c[2].rank() != 1 || (is_known(c[2].dim(0)) && is_known(y.dim(-1)) && c[2].dim(0) != y.dim(-1))) {
-    invalid("the bias has shape ", describe(c[2].dims()), " but there are ", y.dim(-1), " output channels");
+  if (!bias) return channels_first(y);
+  if (bias.rank() != 1 || (is_known(bias.dim(0)) && is_known(y.dim(-1)) && bias.dim(0) != y.dim(-1))) {
+    invalid("the bias has shape ", describe(bias.dims()), " but there are ", y.dim(-1), " output channels");
   }
-  return channels_first(y + c[2]);
+  return channels_first(y + bias);
+}
+
+Results conv_transpose_with_dynamic_pads(Context& c) {
+  require(equal(size_along(c[2], 0), integer(2 * (c[0].rank() - 2))) & greater_equal(c[2], 0),
+          "Pads must have two entries for each spatial axis, and none below 0");
+  return transposed_conv(c, c[2], c.optional(3));
 }
 
 Results columns_to_image(Context& c) {
@@ -121,7 +130,9 @@ const OperatorTable kOperators = {
     {"Conv", 1, "auto_pad dilations group kernel_shape pads strides", Wrap::kInFloat32,
      [](Context& c) -> Results { return convolve(c); }},
     {"ConvTranspose", 1, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
-     Wrap::kInFloat32, conv_transpose},
+     Wrap::kInFloat32, [](Context& c) -> Results { return transposed_conv(c, {}, c.optional(2)); }},
+    {"com.microsoft.ConvTransposeWithDynamicPads", 1, "auto_pad dilations group kernel_shape output_padding strides",
+     Wrap::kInFloat32, conv_transpose_with_dynamic_pads},
     {"Col2Im", 18, "dilations pads strides", Wrap::kInFloat32, columns_to_image},
     {"com.microsoft.FusedConv", 1, "activation activation_params auto_pad dilations group kernel_shape pads strides",
      Wrap::kInFloat32, fused_conv},

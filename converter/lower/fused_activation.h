@@ -8,6 +8,8 @@ namespace mote::convert {
 
 // How many parameters the function has: alpha, and then beta.
 size_t parameter_count(const std::string& name);
+// Alpha and beta, whether or not the function has them.
+std::vector<float> default_parameters(const std::string& name);
 // Parameters that are missing take their defaults. An empty name is the identity.
 Value fused_activation(Value x, const std::string& name, const std::vector<float>& parameters);
 

@@ -120,7 +120,7 @@ Value row_order(Value rows) {
   })[0];
 }
 
-Results lower_unique(Context& c) {
+Items unique(const Context& c, bool ascending) {
   Item result = c.item(0);
   const bool has_axis = c.attribute("axis") != nullptr;
   Value x = result.is_strings() ? result.parts[0] : c[0];
@@ -141,7 +141,7 @@ Results lower_unique(Context& c) {
   Value firsts = gather(order, starts);
   Value counts = slice(shape({starts, count}), 0, 1, INT64_MAX) - starts;
   Value groups = gather(cumulative_sum(cast(is_new, Type::kInt64), 0) - 1, inverse_order(order));
-  if (!c.flag("sorted", true)) {
+  if (!ascending) {
     const Value appearance = ascending_order(firsts);
     firsts = gather(firsts, appearance);
     counts = gather(counts, appearance);
@@ -149,6 +149,11 @@ Results lower_unique(Context& c) {
   }
   result.parts[0] = gather(x, firsts, axis);
   return {result, firsts, groups, counts};
+}
+
+Results unique_in_order(Context& c) {
+  const Items results = unique(c, false);
+  return {results[0], results[2], results[3]};
 }
 
 Results lower_top_k(Context& c) {
@@ -185,7 +190,9 @@ const OperatorTable kOperators = {
     {"OneHot", 9, "axis", Wrap::kMovesElements, lower_one_hot},
     {"Compress", 9, "axis", Wrap::kMovesElements, lower_compress},
     {"NonZero", 9, "", Wrap::kNothing, lower_non_zero},
-    {"Unique", 11, "axis sorted", Wrap::kNothing, lower_unique},
+    {"Unique", 11, "axis sorted", Wrap::kNothing,
+     [](Context& c) -> Results { return unique(c, c.flag("sorted", true)); }},
+    {"com.microsoft.Unique", 1, "", Wrap::kNothing, unique_in_order},
     {"TopK", 1, "axis k", Wrap::kNothing, lower_top_k},
     {"TopK", 10, "axis largest sorted", Wrap::kNothing, lower_top_k},
     {"ReverseSequence", 10, "batch_axis time_axis", Wrap::kMovesElements, lower_reverse_sequence},

@@ -49,10 +49,11 @@ Value general_product(const Context& c) {
 }
 
 Results fused_gemm(Context& c) {
-  std::vector<float> parameters;
-  if (c.attribute("activation_alpha") != nullptr) parameters.push_back(c.real("activation_alpha"));
-  if (c.attribute("activation_beta") != nullptr) parameters.push_back(c.real("activation_beta"));
-  return fused_activation(general_product(c), c.text("activation", ""), parameters);
+  const std::string name = c.text("activation", "");
+  const std::vector<float> usual = default_parameters(name);
+  // Selu calls its second parameter gamma.
+  const float second = c.real("activation_beta", c.real("activation_gamma", usual[1]));
+  return fused_activation(general_product(c), name, {c.real("activation_alpha", usual[0]), second});
 }
 
 Results fused_matmul(Context& c) {
@@ -104,8 +105,9 @@ const OperatorTable kOperators = {
     {"Gemm", 1, "alpha beta broadcast transA transB", Wrap::kInFloat32,
      [](Context& c) -> Results { return general_product(c); }},
     {"Gemm", 7, "alpha beta transA transB", Wrap::kInFloat32, [](Context& c) -> Results { return general_product(c); }},
-    {"com.microsoft.FusedGemm", 1, "activation activation_alpha activation_beta alpha beta transA transB",
-     Wrap::kInFloat32, fused_gemm},
+    {"com.microsoft.FusedGemm", 1,
+     "activation activation_alpha activation_beta activation_gamma alpha beta transA transB", Wrap::kInFloat32,
+     fused_gemm},
     {"com.microsoft.FusedMatMul", 1, "alpha transA transB transBatchA transBatchB", Wrap::kInFloat32, fused_matmul},
 };
 

@@ -67,7 +67,8 @@ Results lower_layer_normalization(Context& c) {
   const float epsilon = c.real("epsilon", kDefaultEpsilon);
   Value y = normalize_from(x, axis, epsilon, true) * cast(c[1], x.type());
   if (c.has(2)) y = y + cast(c[2], x.type());
-  y = cast(y, c[0].type());
+  // Before opset 17 the operator is onnxruntime's own, and gives the type of its scale.
+  y = cast(y, c[c.opset < 17 ? 1 : 0].type());
   if (!c.wants(1) && !c.wants(2)) return y;
 
   const Type stash = c.type("stash_type", Type::kFloat32);
@@ -139,7 +140,7 @@ const OperatorTable kOperators = {
     {"BatchNormalization", 1, "epsilon momentum spatial is_test consumed_inputs", Wrap::kNothing,
      lower_batch_normalization},
     {"BatchNormalization", 14, "epsilon momentum training_mode", Wrap::kNothing, lower_batch_normalization},
-    {"LayerNormalization", 17, "axis epsilon stash_type", Wrap::kNothing, lower_layer_normalization},
+    {"LayerNormalization", 1, "axis epsilon stash_type", Wrap::kNothing, lower_layer_normalization},
     {"RMSNormalization", 23, "axis epsilon stash_type", Wrap::kNothing, lower_rms_normalization},
     {"InstanceNormalization", 1, "epsilon consumed_inputs", Wrap::kInFloat32, lower_instance_normalization},
     {"GroupNormalization", 18, "epsilon num_groups stash_type", Wrap::kInFloat32, lower_group_normalization},

@@ -7,7 +7,7 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
 #include "converter/builders/reduction.h"
-#include "converter/import/context.h"
+#include "converter/lower/delegation.h"
 
 namespace mote::convert {
 namespace {
@@ -26,16 +26,6 @@ Value real_input(const Context& c, size_t first, int64_t axis = 0) {
 Value stored_output(const Context& c, Value real, size_t first, Value like) {
   const Value zero_point = c.optional(first + 1);
   return quantize(real, c.floats(first), zero_point, zero_point ? zero_point.type() : like.type());
-}
-
-// Lowers this node's attributes as those of a standard operator, on other inputs.
-Value as_operator(Context c, std::string_view name, Items inputs) {
-  c.inputs = std::move(inputs);
-  const Operator* newest = nullptr;
-  for (const Operator& candidate : all_operators()) {
-    if (candidate.name == name) newest = &candidate;
-  }
-  return newest->lower(c).items.front().parts.front();
 }
 
 // onnxruntime's own forms of these operators may be channels-last.

@@ -2,22 +2,8 @@
 
 import numpy as np
 import pytest
+from contrib_support import MS, maybe, sizes, tokens
 from harness import Const, Input, data, pick, reference, runtime
-
-MS = "com.microsoft."
-
-
-def sizes(rng, count, highest=5):
-    return [int(size) for size in rng.integers(1, highest + 1, count)]
-
-
-def tokens(rng, shape, axes=(0, 1)):
-    """An input whose batch and length may be dynamic."""
-    return Input(data(rng, shape), pick(rng, (), axes))
-
-
-def maybe(rng, value):
-    return pick(rng, None, value)
 
 
 def test_attention(cases, rng):
