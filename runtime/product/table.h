@@ -59,7 +59,7 @@ struct ByteMatrix : ProductKernels {};
 #include "runtime/product/table.def"
 #undef MOTE_ROW
 #undef MOTE_INT8_ROW
-#define MOTE_INT8_ROW(target) MOTE_ROW(int8::Loops, int8::target::kLoops, true)
+#define MOTE_INT8_ROW(target, ...) MOTE_ROW(int8::Loops, int8::target::kLoops, true)
 
 // The first row of this kind that runs here. Where conditions are constants so is the choice, and no other is linked.
 template <class Wanted>

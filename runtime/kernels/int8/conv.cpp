@@ -1,4 +1,4 @@
-// Convolution and matrix product: four pixels' patches are gathered, multiplied with the weights and requantised.
+// Convolution and matrix product: a few pixels' patches are gathered, multiplied with the weights and requantised.
 #include "runtime/kernels/int8/layer.h"
 
 namespace mote {
@@ -87,7 +87,30 @@ class PatchReader {
       const size_t offset = column_++ * step;
       patches[i] = plan_.direct ? direct_row_ + offset : gather(offset, patches_ + i * plan_.patch_pitch);
     }
-    for (size_t i = count; i < kPixels; ++i) patches[i] = patches[0];
+    for (size_t i = count; i < loops().tile_pixels; ++i) patches[i] = patches[0];
+  }
+
+  // Packs whole tiles, one after the other.
+  MOTE_INLINE void pack(size_t tiles, uint8_t* to, size_t tile_bytes) {
+    const size_t count = loops().tile_pixels;
+    const size_t step = sweep_.axes[2].stride * sweep_.channels;
+    // Most tiles lie within a row, and need no test for each pixel.
+    for (; tiles != 0; --tiles, to += tile_bytes) {
+      const int8_t* patches[kPixels];
+      if (column_ + count > static_cast<size_t>(sweep_.axes[2].places)) {
+        read(count, patches);
+      } else {
+        const size_t offset = column_ * step;
+        column_ += count;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; ++i) {
+          patches[i] = plan_.direct ? direct_row_ + offset + i * step : patches_ + i * plan_.patch_pitch;
+          if (plan_.direct) continue;
+          loops().gather_runs(patches_ + i * plan_.patch_pitch, taps_, plan_.runs, offset + i * step, run_bytes_);
+        }
+      }
+      loops().pack_patches(patches, plan_.depth, to);
+    }
   }
 
  private:
@@ -138,9 +161,23 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const size_t last = end == step.needs.tiles ? sweep.pixels() : end * kPixelsInTile;
   size_t pixel = begin * kPixelsInTile;
   PatchReader reader(step, sweep, plan, params.input_zero_point(), pixel);
-  for (; pixel < last; pixel += kPixels) {
+  const size_t tile_pixels = loops().tile_pixels;
+  if (loops().multiply_and_requantize != nullptr && groups == 1 && outputs > 1 && weights.zero_points == nullptr &&
+      weights.scaling.range.small_multipliers != 0) {
+    // With no sums to keep, their room holds more tiles, over which each channel is set up once.
+    const size_t tile_bytes = loops().tile_bytes(plan.depth);
+    const size_t room = plan.taps_at / tile_bytes;
+    while (const size_t tiles = min(room, (last - pixel) / tile_pixels)) {
+      reader.pack(tiles, step.scratch, tile_bytes);
+      loops().multiply_and_requantize(
+          step.scratch, weights.as<int8_t>(), plan.depth, weights.scaling,
+          {nullptr, 0, step.out().as<int8_t>() + pixel * outputs, outputs, tiles * tile_pixels, 0, outputs});
+      pixel += tiles * tile_pixels;
+    }
+  }
+  for (; pixel < last; pixel += tile_pixels) {
     const int8_t* patches[kPixels];
-    product.row_count = min(kPixels, last - pixel);
+    product.row_count = min(tile_pixels, last - pixel);
     reader.read(product.row_count, patches);
     for (size_t first = 0;;) {
       loops().pack_patches(patches, plan.depth, product.packed);
@@ -148,7 +185,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
                     step.out().as<int8_t>() + pixel * outputs + first);
       first += group_outputs;
       if (first == outputs) break;
-      for (const int8_t*& patch : patches) patch += plan.depth;
+      for (size_t i = 0; i < tile_pixels; ++i) patches[i] += plan.depth;
     }
   }
   return true;

@@ -54,9 +54,16 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
 
   DepthwiseRun part = {taps, sweep.taps(), 0, sweep.axes[2].stride * channels, 0, nullptr, 0};
   Block block = {sums, 0, nullptr, channels, 0, 0, 0};
+  const bool slides = loops().depthwise_3x3 != nullptr && sweep.axes[1].kernel == 3 && sweep.axes[2].kernel == 3 &&
+                      sweep.axes[2].dilation == 1 && scaling.range.small_multipliers != 0;
   const size_t last = end == step.needs.tiles ? sweep.images * sweep.axes[1].places : end;
   for (size_t row = begin; row < last; ++row) {
     cache.point_at(row / sweep.axes[1].places, row % sweep.axes[1].places, sweep.axes[2].kernel, taps);
+    if (slides) {
+      const int8_t* const rows[] = {taps[0], taps[3], taps[6]};
+      const Block whole = {nullptr, 0, step.out().as<int8_t>() + row * width * channels, channels, width, 0, channels};
+      if (loops().depthwise_3x3(rows, sweep.axes[2].stride, weights, scaling, whole)) continue;
+    }
     for (size_t column = 0; column < width; column += block_pixels) {
       part.pixels = block.pixels = min(block_pixels, width - column);
       for (size_t channel = 0; channel < channels; channel += block_channels) {

@@ -7,7 +7,7 @@
 
 namespace mote::int8 {
 
-// A convolution computes this many pixels at a time, and at most this many of their channels.
+// A convolution computes at most this many pixels at a time, and this many of their channels.
 inline constexpr size_t kPixels = 4;
 inline constexpr size_t kChannels = 64;
 inline constexpr size_t kSumCount = kPixels * kChannels;
@@ -31,15 +31,6 @@ inline int32_t wrapping_add(int32_t a, int32_t b) {
 // What to add to the high word of a product, so that shifting it right by `shift` rounds and adds the zero point.
 inline int32_t rounding_offset(Range range, int shift) {
   return static_cast<int32_t>(static_cast<uint32_t>(2 * range.zero_point + 1) << shift) >> 1;
-}
-
-// Few layers clamp to less than all of int8, so scalar microkernels saturate, and leave the rest to this second pass.
-inline void clamp_block(const Block& block, Range range) {
-  if (range.low == -128 && range.high == 127) return;
-  for (size_t pixel = 0; pixel < block.pixels; ++pixel) {
-    int8_t* out = block.out + pixel * block.out_pitch;
-    for (size_t i = 0; i < block.channels; ++i) out[i] = min(max(out[i], range.low), range.high);
-  }
 }
 
 // Some pixels of one output row of a depthwise convolution.
@@ -74,6 +65,16 @@ using Accumulate = void(const int8_t* x, size_t count, int32_t* sums);
 // requantize_block, when the range has small_multipliers.
 using RequantizeSmall = void(const Scaling& scaling, const Block& block);
 
+// These two requantise in the registers that they sum in. Their scaling has biases and small_multipliers, and their
+// block is whole pixels of the layer, with no sums.
+
+// multiply_patches and requantize_small, for two channels or more and whole tiles, packed one after the other.
+using MultiplyAndRequantize = void(const void* packed, const int8_t* weights, size_t depth, const Scaling& scaling,
+                                   const Block& block);
+// A row of results from three padded rows of input. False when it leaves them to multiply_depthwise.
+using Depthwise3x3 = bool(const int8_t* const rows[3], size_t stride, const int16_t* weights, const Scaling& scaling,
+                          const Block& block);
+
 // clang-format off
 #define MOTE_INT8_LOOPS(AS) \
   AS(CopyBytes, copy_bytes) AS(GatherRuns, gather_runs) AS(PackPatches, pack_patches) \
@@ -86,13 +87,23 @@ using RequantizeSmall = void(const Scaling& scaling, const Block& block);
 
 struct Loops {
   MOTE_INT8_LOOPS(MOTE_AS_FIELD)
+  // The patches that pack_patches takes.
+  size_t tile_pixels = kPixels;
+  // Null where the row has none.
+  Depthwise3x3* depthwise_3x3 = nullptr;
+  MultiplyAndRequantize* multiply_and_requantize = nullptr;
+
+  // What pack_patches writes, in a row that has multiply_and_requantize.
+  constexpr size_t tile_bytes(size_t depth) const { return weight_pitch(depth) * tile_pixels * sizeof(int16_t); }
 };
 
 }  // namespace mote::int8
 
 // A row is a constant that every caller sees, so that calls are direct and an image links only the loops that it uses.
-#define MOTE_DECLARE_INT8_LOOPS(target)                             \
-  namespace int8::target {                                          \
-  MOTE_INT8_LOOPS(MOTE_AS_DECLARATION)                              \
-  inline constexpr Loops kLoops = {MOTE_INT8_LOOPS(MOTE_AS_VALUE)}; \
+#define MOTE_DECLARE_INT8_LOOPS(target, ...)                                    \
+  namespace int8::target {                                                      \
+  MOTE_INT8_LOOPS(MOTE_AS_DECLARATION)                                          \
+  Depthwise3x3 depthwise_3x3;                                                   \
+  MultiplyAndRequantize multiply_and_requantize;                                \
+  inline constexpr Loops kLoops = {MOTE_INT8_LOOPS(MOTE_AS_VALUE) __VA_ARGS__}; \
   }

@@ -1,6 +1,6 @@
 // Cortex-M4, M7 and M33: two 16-bit multiplications an instruction. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3,
 // so everything here takes four elements as an even pair and an odd pair.
-#include "runtime/product/table.h"
+#include "runtime/product/int8/arm_dsp.h"
 
 #if defined(__ARM_FEATURE_DSP) && __ARM_ARCH_PROFILE == 'M'
 
@@ -40,81 +40,39 @@ namespace {
   return static_cast<int8_t>(__ssat(value >> shift, 8));
 }
 
-// In the order of the registers that requantize_four_pixels keeps them in.
-struct FourPixels {
-  const int32_t* sums;
-  size_t sums_pitch_bytes;
-  int8_t* out;
-  size_t out_pitch;
-  const int32_t* biases;
-  const int32_t* multipliers;
-  const uint8_t* shifts;
-  // Twice the zero point, and one.
-  int32_t halves;
-  const int8_t* out_end;
-};
-
-// A channel a lap:   r8 bias   r9 multiplier   r10 shift   r11 offset   r12 value   lr the last pixel's address
-[[gnu::naked, gnu::noinline]] void requantize_four_pixels(const FourPixels&) {
-  asm(R"(
-    .macro mote_requantize from, to
-    ldr r12, \from
-    add r12, r8
-    smmla r12, r12, r9, r11
-    asr r12, r12, r10
-    ssat r12, #8, r12
-    strb r12, \to
-    .endm
-
-    push {r4-r11, lr}
-    ldm r0, {r0-r8}
-    push {r8}
-1:  ldrb r10, [r6], #1
-    ldr r8, [r4], #4
-    ldr r9, [r5], #4
-    sub r10, #32
-    lsl r11, r7, r10
-    asr r11, #1
-    add r12, r0, r1
-    add lr, r2, r3
-    mote_requantize "[r12, r1, lsl #1]", "[lr, r3, lsl #1]"
-    mote_requantize "[r0, r1, lsl #1]", "[r2, r3, lsl #1]"
-    mote_requantize "[r0, r1]", "[lr]"
-    mote_requantize "[r0], #4", "[r2], #1"
-    ldr r12, [sp]
-    cmp r2, r12
-    bne 1b
-    pop {r0, r4-r11, pc}
-    .purgem mote_requantize
-  )");
-}
-
-[[gnu::noinline]] void requantize_pixel(const FourPixels& first) {
-  FourPixels at = first;
-  do {
-    const int shift = (*at.shifts++ - 32) & 31;
-    const int32_t offset = static_cast<int32_t>(static_cast<uint32_t>(at.halves) << shift) >> 1;
-    *at.out++ = requantize_sum(wrapping_add(*at.sums++, *at.biases++), *at.multipliers++, offset, shift);
-  } while (at.out != at.out_end);
-}
-
-[[gnu::noinline]] void requantize_with_one_ratio(const Scaling& scaling, const Block& given) {
-  Block block = given;
+// With one ratio for all channels.
+[[gnu::noinline]] void requantize_by_pixel(const Scaling& scaling, const Block& block) {
   const int shift = (scaling.shifts[0] - 32) & 31;
   const int32_t multiplier = scaling.multipliers[0];
   const int32_t offset = rounding_offset(scaling.range, shift);
-  const int32_t* biases = scaling.biases;
-  // requantize_run's sums, which follow each other.
-  if (biases == nullptr && block.channels == block.sums_pitch && block.channels == block.out_pitch) {
-    const size_t count = block.pixels * block.channels;
+  for (size_t pixel = 0; pixel < block.pixels; ++pixel) {
+    const int32_t* sums = block.sums + pixel * block.sums_pitch;
+    int8_t* out = block.out + pixel * block.out_pitch;
+    int8_t* const end = out + block.channels;
+    if (scaling.biases == nullptr) {
+#pragma GCC unroll 4
+      while (out != end) *out++ = requantize_sum(*sums++, multiplier, offset, shift);
+      continue;
+    }
+    const int32_t* biases = scaling.biases + block.first_channel;
 #pragma GCC unroll 2
-    for (size_t i = 0; i < count; ++i) block.out[i] = requantize_sum(block.sums[i], multiplier, offset, shift);
-    return;
+    while (out != end) *out++ = requantize_sum(wrapping_add(*sums++, *biases++), multiplier, offset, shift);
   }
-  for (; block.pixels != 0; --block.pixels, block.sums += block.sums_pitch, block.out += block.out_pitch) {
-    for (size_t i = 0; i < block.channels; ++i) {
-      const int32_t bias = biases != nullptr ? biases[block.first_channel + i] : 0;
-      block.out[i] = requantize_sum(wrapping_add(block.sums[i], bias), multiplier, offset, shift);
+}
+
+[[gnu::noinline]] void requantize_by_channel(const Scaling& scaling, const Block& given) {
+  const Block block = given;
+  const Range range = scaling.range;
+  for (size_t channel = 0; channel < block.channels; ++channel) {
+    const size_t index = block.first_channel + channel;
+    const int32_t bias = scaling.biases[index];
+    const int32_t multiplier = scaling.multipliers[index];
+    const int shift = (scaling.shifts[index] - 32) & 31;
+    const int32_t offset = rounding_offset(range, shift);
+    const int32_t* sum = block.sums + channel;
+    int8_t* out = block.out + channel;
+    for (size_t left = block.pixels; left != 0; --left, sum += block.sums_pitch, out += block.out_pitch) {
+      *out = requantize_sum(wrapping_add(*sum, bias), multiplier, offset, shift);
     }
   }
 }
@@ -144,121 +102,39 @@ void gather_runs(int8_t* to, const int8_t* const* sources, size_t runs, size_t o
 
 // int16 pairs [ceil(depth / 4)][even, odd][pixel].
 void pack_patches(const int8_t* const patches[kPixels], size_t depth, void* packed) {
-  const int8_t* from[kPixels] = {patches[0], patches[1], patches[2], patches[3]};
+  const int8_t *first = patches[0], *second = patches[1], *third = patches[2];
   auto* to = static_cast<int32_t*>(packed);
-  const auto put = [&](size_t pixel, int32_t word) {
-    to[pixel] = even_pair(word);
-    to[kPixels + pixel] = odd_pair(word);
+  const auto put = [&](int32_t a, int32_t b, int32_t c) __attribute__((always_inline)) {
+    // Keeps the three loads together.
+    asm("" : "+r"(a), "+r"(b), "+r"(c));
+    to[0] = even_pair(a);
+    to[1] = even_pair(b);
+    to[2] = even_pair(c);
+    to[3] = odd_pair(a);
+    to[4] = odd_pair(b);
+    to[5] = odd_pair(c);
+    to += 2 * kTilePixels;
   };
-  for (const int8_t* end = from[0] + (depth & ~size_t{3}); from[0] != end; to += 2 * kPixels) {
-#pragma GCC unroll 4
-    for (size_t pixel = 0; pixel < kPixels; ++pixel) {
-      put(pixel, load_word(from[pixel]));
-      from[pixel] += 4;
-    }
+  for (const int8_t* end = first + (depth & ~size_t{3}); first != end; first += 4, second += 4, third += 4) {
+    put(load_word(first), load_word(second), load_word(third));
   }
-  if (depth % 4 == 0) return;
-  for (size_t pixel = 0; pixel < kPixels; ++pixel) {
-    put(pixel, load_few(patches[pixel] + (depth & ~size_t{3}), depth % 4));
-  }
+  if (const size_t rest = depth % 4) put(load_few(first, rest), load_few(second, rest), load_few(third, rest));
 }
 
-// One row of weights by four pixels, which takes all fourteen registers:
-//   r0-r3 sums   r4-r7 pairs of the four pixels   r8, r9 weights   r10 packed   r11 row   r12 laps left   lr out
-// The loop holds eight groups of four elements, and its first lap is entered part way to suit the depth. A frame on
-// the stack holds what a row starts from, so that one load clears the sums, rewinds and jumps.
-static_assert(kChannels == 64 && kPixels == 4);
-[[gnu::naked]] void multiply_patches(const void*, const int8_t*, size_t, size_t, int32_t*) {
-  asm(R"(
-    push {r4-r11, lr}
-    ldr lr, [sp, #36]
-    mov r11, r1
-    add r7, lr, r3, lsl #2
-    adds r2, #3
-    lsrs r2, #2
-    adds r5, r2, #7
-    lsrs r5, #3
-    negs r2, r2
-    and r2, r2, #7
-    movs r3, #52
-    adr r6, 2f
-    mla r6, r2, r3, r6
-    orr r6, r6, #1
-    mov r4, r0
-    movs r0, #0
-    movs r1, #0
-    movs r2, #0
-    movs r3, #0
-    push {r0-r7}
-1:  ldm sp, {r0-r3, r10, r12, pc}
-    .balign 4
-2:  .rept 8
-    ldr.w r8, [r11], #4
-    ldm.w r10!, {r4-r7}
-    sxtb16 r9, r8
-    smlad r0, r4, r9, r0
-    smlad r1, r5, r9, r1
-    smlad r2, r6, r9, r2
-    smlad r3, r7, r9, r3
-    ldm.w r10!, {r4-r7}
-    sxtb16 r9, r8, ror #8
-    smlad r0, r4, r9, r0
-    smlad r1, r5, r9, r1
-    smlad r2, r6, r9, r2
-    smlad r3, r7, r9, r3
-    .endr
-    subs r12, #1
-    bne 2b
-    ldr r4, [sp, #28]
-    str r1, [lr, #256]
-    str r2, [lr, #512]
-    str r3, [lr, #768]
-    str r0, [lr], #4
-    cmp lr, r4
-    bne 1b
-    add sp, #32
-    pop {r4-r11, pc}
-  )");
-}
-
-void multiply_vector(const int8_t* x, const int8_t* weights, size_t depth, size_t rows, int32_t* sums) {
-  const size_t whole = depth & ~size_t{3};
-  const size_t row_pitch = weight_pitch(depth);
-  const int32_t rest = load_few(x + whole, depth - whole);
-  while (rows != 0) {
-    // The last few rows go one at a time, each as four copies of itself.
-    const size_t taken = rows < 4 ? 1 : 4;
-    const size_t pitch = rows < 4 ? 0 : row_pitch;
-    const int8_t* upper = weights;
-    const int8_t* lower = weights + 2 * pitch;
-    int32_t totals[4] = {};
-    const auto add = [&](int32_t values) __attribute__((always_inline)) {
-      int32_t even, word, pair;
-      asm("sxtb16 %[even], %[x]\n sxtb16 %[x], %[x], ror #8\n"
-          "ldr %[word], [%[upper], %[pitch]]\n sxtb16 %[pair], %[word]\n sxtb16 %[word], %[word], ror #8\n"
-          "smlad %[t1], %[pair], %[even], %[t1]\n smlad %[t1], %[word], %[x], %[t1]\n"
-          "ldr %[word], [%[upper]], #4\n sxtb16 %[pair], %[word]\n sxtb16 %[word], %[word], ror #8\n"
-          "smlad %[t0], %[pair], %[even], %[t0]\n smlad %[t0], %[word], %[x], %[t0]\n"
-          "ldr %[word], [%[lower], %[pitch]]\n sxtb16 %[pair], %[word]\n sxtb16 %[word], %[word], ror #8\n"
-          "smlad %[t3], %[pair], %[even], %[t3]\n smlad %[t3], %[word], %[x], %[t3]\n"
-          "ldr %[word], [%[lower]], #4\n sxtb16 %[pair], %[word]\n sxtb16 %[word], %[word], ror #8\n"
-          "smlad %[t2], %[pair], %[even], %[t2]\n smlad %[t2], %[word], %[x], %[t2]"
-          : [t0] "+r"(totals[0]), [t1] "+r"(totals[1]), [t2] "+r"(totals[2]), [t3] "+r"(totals[3]), [x] "+r"(values),
-            [upper] "+r"(upper), [lower] "+r"(lower), [even] "=&r"(even), [word] "=&r"(word), [pair] "=&r"(pair)
-          : [pitch] "r"(pitch));
-    };
-    for (const int8_t *from = x, *end = x + whole; from != end; from += 4) add(load_word(from));
-    if (whole != depth) add(rest);
-    sums[0] = totals[0];
-    if (taken == 4) {
-      sums[1] = totals[1];
-      sums[2] = totals[2];
-      sums[3] = totals[3];
-    }
-    rows -= taken;
-    sums += taken;
-    weights += taken * row_pitch;
+void clamp_run(int8_t* bytes, size_t count, Range range) {
+  if (range.low == -128 && range.high == 127) return;
+  const uint32_t lows = static_cast<uint8_t>(range.low) * 0x01010101U;
+  const uint32_t highs = static_cast<uint8_t>(range.high) * 0x01010101U;
+  for (; count >= 4; count -= 4, bytes += 4) {
+    int32_t word = load_word(bytes);
+    int32_t difference;
+    asm("ssub8 %1, %0, %2\n sel %0, %0, %2\n ssub8 %1, %0, %3\n sel %0, %3, %0"
+        : "+&r"(word), "=&r"(difference)
+        : "r"(lows), "r"(highs)
+        : "cc");
+    store_word(bytes, word);
   }
+  for (; count != 0; --count, ++bytes) *bytes = min(max(*bytes, range.low), range.high);
 }
 
 void multiply_depthwise(const DepthwiseRun& run, int32_t* sums) {
@@ -294,30 +170,21 @@ void multiply_depthwise(const DepthwiseRun& run, int32_t* sums) {
   }
 }
 
-void requantize_small(const Scaling& scaling, const Block& block) {
-  if (scaling.per_channel == 0) {
-    requantize_with_one_ratio(scaling, block);
-  } else {
-    const size_t first = block.first_channel;
-    FourPixels at = {block.sums,
-                     block.sums_pitch * sizeof(int32_t),
-                     block.out,
-                     block.out_pitch,
-                     scaling.biases + first,
-                     scaling.multipliers + first,
-                     scaling.shifts + first,
-                     2 * scaling.range.zero_point + 1,
-                     nullptr};
-    for (size_t left = block.pixels; left != 0;) {
-      const size_t taken = left < 4 ? 1 : 4;
-      at.out_end = at.out + block.channels;
-      (taken == 4 ? requantize_four_pixels : requantize_pixel)(at);
-      left -= taken;
-      at.sums += taken * block.sums_pitch;
-      at.out += taken * block.out_pitch;
-    }
+void requantize_small(const Scaling& scaling, const Block& given) {
+  Block block = given;
+  // requantize_run's sums follow each other.
+  if (scaling.biases == nullptr && block.channels == block.sums_pitch && block.channels == block.out_pitch) {
+    block.channels *= block.pixels;
+    block.pixels = 1;
   }
-  clamp_block(block, scaling.range);
+  if (scaling.per_channel == 0) {
+    requantize_by_pixel(scaling, block);
+  } else {
+    requantize_by_channel(scaling, block);
+  }
+  for (; block.pixels != 0; --block.pixels, block.out += block.out_pitch) {
+    clamp_run(block.out, block.channels, scaling.range);
+  }
 }
 
 void weighted_sums(const int8_t* a, const int8_t* b, size_t count, int32_t a_weight, int32_t b_weight, int32_t bias,

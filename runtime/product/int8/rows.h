@@ -31,10 +31,10 @@ MOTE_INLINE void multiply_pixels(const Product& product, const Weights& weights,
   if (zero_points != nullptr) {
     loops().multiply_patches(product.packed, static_cast<const int8_t*>(rows_from(weights, weights.columns, 1)),
                              weights.depth, 1, sums);
-    for (size_t pixel = 0; pixel < kPixels; ++pixel) patch_sums[pixel] = sums[pixel * kChannels];
+    for (size_t pixel = 0; pixel < loops().tile_pixels; ++pixel) patch_sums[pixel] = sums[pixel * kChannels];
   }
   loops().multiply_patches(product.packed, static_cast<const int8_t*>(rows), weights.depth, width, sums);
-  for (size_t pixel = 0; zero_points != nullptr && pixel < kPixels; ++pixel, sums += kChannels) {
+  for (size_t pixel = 0; zero_points != nullptr && pixel < loops().tile_pixels; ++pixel, sums += kChannels) {
     for (size_t i = 0; i < width; ++i) {
       sums[i] = wrapping_add(sums[i], static_cast<int32_t>(-int64_t{zero_points[column + i]} * patch_sums[pixel]));
     }
@@ -49,7 +49,7 @@ MOTE_INLINE void multiply_pixel(const Product& product, const Weights& weights, 
   requantize_sums(product, weights, column, width, out);
 }
 
-// Up to kPixels rows, which Loops::pack_patches has packed; and one row, with no zero points.
+// Up to a tile of rows, which Loops::pack_patches has packed; and one row, with no zero points.
 inline constexpr ProductKernels kByPixels = {kChannels, 1, 0, nullptr, nullptr, rows_from, multiply_pixels};
 inline constexpr ProductKernels kByPixel = {kChannels, 1, 0, nullptr, nullptr, rows_from, multiply_pixel};
 

@@ -84,7 +84,7 @@ inline void check_rows(Trial& trial, const int8::Loops& loops, size_t depth, siz
   loops.pack_patches(patches, depth, packed);
   loops.multiply_patches(packed, weights, depth, rows, sums);
   loops.multiply_vector(patches[0], weights, depth, rows, single);
-  for (size_t pixel = 0; pixel < int8::kPixels; ++pixel) {
+  for (size_t pixel = 0; pixel < loops.tile_pixels; ++pixel) {
     for (size_t row = 0; row < rows; ++row) {
       int32_t sum = 0;
       for (size_t k = 0; k < depth; ++k) sum += patches[pixel][k] * weights[row * pitch + k];
@@ -151,7 +151,107 @@ inline void check_requantizing(Trial& trial, const int8::Loops& loops, size_t pi
   trial.finish("requantize_small", pixels, channels, per_channel);
 }
 
+// For sums of about 2^16, so that some results saturate and most do not.
+inline int8::Scaling random_scaling(Trial& trial, size_t channels) {
+  const auto per_channel = static_cast<uint32_t>(trial.between(0, 1));
+  const size_t ratios = per_channel != 0 ? channels : 1;
+  auto *multipliers = trial.take<int32_t>(ratios), *biases = trial.take<int32_t>(channels);
+  auto* shifts = trial.take<uint8_t>(ratios);
+  for (size_t i = 0; i < channels; ++i) biases[i] >>= 17;
+  for (size_t i = 0; i < ratios; ++i) {
+    multipliers[i] = trial.between(1 << 30, INT32_MAX);
+    const bool is_extreme = trial.between(0, 7) == 0;
+    shifts[i] = static_cast<uint8_t>(is_extreme ? trial.between(int8::kMinSmallShift, int8::kMaxShift) : 40);
+  }
+  const bool clamps = trial.between(0, 1) == 0;
+  return {biases,
+          multipliers,
+          shifts,
+          per_channel,
+          {static_cast<int8_t>(trial.random()), static_cast<int8_t>(clamps ? -100 : -128),
+           static_cast<int8_t>(clamps ? 90 : 127), 1}};
+}
+
+inline int8_t scaled(int32_t sum, const int8::Scaling& scaling, size_t channel) {
+  const size_t ratio = channel * scaling.per_channel;
+  return int8::requantize(sum + scaling.biases[channel], {scaling.multipliers[ratio], scaling.shifts[ratio]},
+                          scaling.range);
+}
+
+inline void check_tiles(Trial& trial, const int8::Loops& loops, size_t depth, size_t channels, size_t tiles) {
+  const size_t pitch = int8::weight_pitch(depth), pixels = tiles * loops.tile_pixels;
+  const int8_t* weights = trial.take<int8_t>(channels * pitch);
+  const int8_t* x = trial.take<int8_t>(pixels * depth);
+  auto* packed = trial.take<uint8_t>(tiles * loops.tile_bytes(depth));
+  for (size_t tile = 0; tile < tiles; ++tile) {
+    const int8_t* patches[int8::kPixels];
+    for (size_t i = 0; i < loops.tile_pixels; ++i) patches[i] = x + (tile * loops.tile_pixels + i) * depth;
+    loops.pack_patches(patches, depth, packed + tile * loops.tile_bytes(depth));
+  }
+  const int8::Scaling scaling = random_scaling(trial, channels);
+  auto* out = trial.take<int8_t>(pixels * channels);
+  loops.multiply_and_requantize(packed, weights, depth, scaling, {nullptr, 0, out, channels, pixels, 0, channels});
+  for (size_t i = 0; i < pixels * channels; ++i) {
+    int32_t sum = 0;
+    for (size_t k = 0; k < depth; ++k) sum += x[i / channels * depth + k] * weights[i % channels * pitch + k];
+    trial.expect(out[i], scaled(sum, scaling, i % channels));
+  }
+  trial.finish("multiply_and_requantize", depth, channels, tiles);
+}
+
+inline void check_3x3(Trial& trial, const int8::Loops& loops, size_t pixels, size_t channels, size_t stride) {
+  constexpr size_t kGroup = int8::kDepthwiseGroup;
+  const size_t pitch = ((pixels - 1) * stride + 3) * channels, count = round_up(channels, kGroup) * 9;
+  // As they lie in a ring of three.
+  const int8_t* ring = trial.take<int8_t>(3 * pitch);
+  const size_t turn = trial.between(0, 2);
+  const int8_t* const rows[] = {ring + turn * pitch, ring + (turn + 1) % 3 * pitch, ring + (turn + 2) % 3 * pitch};
+  auto* weights = trial.take<int16_t>(count);
+  for (size_t i = 0; i < count; ++i) weights[i] = static_cast<int16_t>(trial.between(-255, 255));
+  const int8::Scaling scaling = random_scaling(trial, channels);
+  auto* out = trial.take<int8_t>(pixels * channels);
+  trial.expect(loops.depthwise_3x3(rows, stride, weights, scaling, {nullptr, 0, out, channels, pixels, 0, channels}),
+               stride <= 2);
+  for (size_t i = 0; stride <= 2 && i < pixels * channels; ++i) {
+    const size_t c = i % channels;
+    int32_t sum = 0;
+    for (size_t tap = 0; tap < 9; ++tap) {
+      sum += rows[tap / 3][(i / channels * stride + tap % 3) * channels + c] *
+             weights[(c / kGroup * 9 + tap) * kGroup + c % kGroup];
+    }
+    trial.expect(out[i], scaled(sum, scaling, c));
+  }
+  trial.finish("depthwise_3x3", pixels, channels, stride);
+}
+
+// Products that share a word must not spill into each other at either end of their range.
+inline void check_extremes(Trial& trial, const int8::Loops& loops, int8_t weight) {
+  constexpr size_t kDepth = 64;
+  auto* weights = trial.take<int8_t>(kDepth + int8::kWeightSlack);
+  auto* x = trial.take<int8_t>(2 * kDepth);
+  for (size_t i = 0; i < kDepth; ++i) weights[i] = weight, x[i] = -128, x[kDepth + i] = 127;
+  const int8_t* const patches[] = {x, x + kDepth, x, x};
+  void* packed = trial.take<uint8_t>(int8::packed_bytes(kDepth));
+  auto* sums = trial.take<int32_t>(int8::kSumCount);
+  loops.pack_patches(patches, kDepth, packed);
+  loops.multiply_patches(packed, weights, kDepth, 1, sums);
+  for (size_t i = 0; i < loops.tile_pixels; ++i) {
+    trial.expect(sums[i * int8::kChannels], static_cast<int32_t>(kDepth) * weight * *patches[i]);
+  }
+  trial.finish("multiply_patches at the ends of int8", kDepth);
+}
+
 inline void check(Trial& trial, const int8::Loops& loops) {
+  check_extremes(trial, loops, -128);
+  check_extremes(trial, loops, 127);
+  for (size_t depth = 1; loops.multiply_and_requantize != nullptr && depth <= 70; ++depth) {
+    for (size_t channels = 2; channels <= 7; ++channels) check_tiles(trial, loops, depth, channels, 1 + channels % 3);
+  }
+  for (size_t pixels = 1; loops.depthwise_3x3 != nullptr && pixels <= 13; ++pixels) {
+    for (size_t channels = 1; channels <= 19; ++channels) {
+      for (size_t stride = 1; stride <= 3; ++stride) check_3x3(trial, loops, pixels, channels, stride);
+    }
+  }
   for (size_t count = 1; count <= 70; ++count) {
     check_copies(trial, loops, count);
     check_sums(trial, loops, count);
