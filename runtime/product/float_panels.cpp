@@ -7,16 +7,9 @@ const float* bias_at(const Weights& weights, size_t column) {
   return weights.bias != nullptr ? weights.bias + weights.group * weights.columns + column : nullptr;
 }
 
-const void* read_panel(const Weights& weights, size_t column, size_t width) {
-  const float* stored = weights.as<float>() + (weights.group * weights.columns + column) * weights.depth;
-  if (width == kPanelWidth) return stored;
-  fill_panel(static_cast<float*>(weights.expanded), stored, width, weights.depth, width);
-  return weights.expanded;
-}
-
 void add_row(const Weights& weights, size_t column, size_t spacing, const float* row, size_t first, size_t count,
              float* sums) {
-  const float* panels = static_cast<const float*>(read_panel(weights, column, kPanelWidth)) + first * kPanelWidth;
+  const float* panels = static_cast<const float*>(read_float_panel(weights, column, kPanelWidth)) + first * kPanelWidth;
   const size_t panel_step = weights.depth * spacing;
   accumulate_row(row, count, sums, [=](size_t panel, size_t k, F32x4& left, F32x4& right) {
     const float* from = panels + panel * panel_step + k * kPanelWidth;
@@ -26,6 +19,13 @@ void add_row(const Weights& weights, size_t column, size_t spacing, const float*
 }
 
 }  // namespace
+
+const void* read_float_panel(const Weights& weights, size_t column, size_t width) {
+  const float* stored = weights.as<float>() + (weights.group * weights.columns + column) * weights.depth;
+  if (width == kPanelWidth) return stored;
+  fill_panel(static_cast<float*>(weights.expanded), stored, width, weights.depth, width);
+  return weights.expanded;
+}
 
 void fill_panel(float* panel, const float* from, size_t stride, size_t depth, size_t width) {
   for (size_t k = 0; k < depth; ++k, from += stride, panel += kPanelWidth) {
@@ -67,6 +67,6 @@ size_t stream_panels(const Product& product, const Weights& weights, size_t begi
   return begin + 4 * spacing;
 }
 
-constinit const Float32Panels kVectorFloat32Panels = {float_kernels(read_panel, stream_panels<add_row>)};
+constinit const Float32Panels kVectorFloat32Panels = {float_kernels(read_float_panel, stream_panels<add_row>)};
 
 }  // namespace mote

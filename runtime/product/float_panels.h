@@ -8,6 +8,9 @@ namespace mote {
 // Copies `depth` rows of `width` floats to a panel, with zeros in the other lanes.
 void fill_panel(float* panel, const float* from, size_t stride, size_t depth, size_t width);
 
+// ProductKernels::read_panel, for Float32Panels.
+const void* read_float_panel(const Weights& weights, size_t column, size_t width);
+
 // ProductKernels::multiply_panel, by the best FloatTile. Lanes of the panel past `width` may hold any value.
 void multiply_float_panel(const Product& product, const Weights& weights, const void* panel, size_t column,
                           size_t width, void* out);
@@ -25,6 +28,8 @@ size_t stream_panels(const Product& product, const Weights& weights, size_t begi
 
 constexpr ProductKernels float_kernels(decltype(ProductKernels::read_panel) read_panel,
                                        decltype(ProductKernels::stream) stream, uint8_t few_rows = kTileRows - 1) {
+  // Scalar registers do not hold a stream's sums, and there the tile takes a single row as quickly.
+  if (!kHasVectorUnit) return {kPanelWidth, sizeof(float), 0, nullptr, nullptr, read_panel, multiply_float_panel};
   return {kPanelWidth, sizeof(float), few_rows, nullptr, stream, read_panel, multiply_float_panel};
 }
 

@@ -14,6 +14,19 @@ MOTE_INLINE void widen_eight_bf16(const uint16_t* from, F32x4& left, F32x4& righ
 template <WidenEight kWiden>
 const void* read_panel(const Weights& weights, size_t column, size_t width) {
   const uint16_t* from = weights.as<uint16_t>() + (weights.group * weights.columns + column) * weights.depth;
+  if (!kHasVectorUnit && width == kPanelWidth) {
+    // A board's tiles are few rows tall, so this loop is a large part of its products.
+    auto* to = static_cast<float*>(weights.expanded);
+#pragma GCC unroll 2
+    for (const uint16_t* end = from + weights.depth * kPanelWidth; from != end;
+         from += kPanelWidth, to += kPanelWidth) {
+      F32x4 left, right;
+      kWiden(from, left, right);
+      store(to, left);
+      store(to + kLanes, right);
+    }
+    return weights.expanded;
+  }
   uint16_t padded[kPanelWidth] = {};
   for (auto *to = static_cast<float*>(weights.expanded), *end = to + weights.depth * kPanelWidth; to != end;
        to += kPanelWidth, from += width) {

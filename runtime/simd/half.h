@@ -1,8 +1,9 @@
 // float16 and bfloat16, one at a time and four at a time. Narrowing rounds to nearest, ties to even; it overflows to an
-// infinity, and keeps subnormals, the sign of zero and every NaN. Without a vector unit, no float arithmetic is used.
+// infinity, and keeps subnormals, the sign of zero and every NaN. Without a float unit, no float arithmetic is used.
 #pragma once
 
 #include "runtime/math/minifloat.h"
+#include "runtime/simd/core.h"
 #include "runtime/simd/math.h"
 
 namespace mote {
@@ -10,6 +11,23 @@ namespace mote {
 using U16x4 = uint16_t __attribute__((vector_size(8)));
 
 inline constexpr Minifloat kFloat16Format = {.fraction_bits = 10, .bias = 15};
+
+// Every float unit of a Cortex-M converts them.
+#if defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M'
+#define MOTE_HALF_INSTRUCTIONS
+
+MOTE_INLINE float widen_f16(uint16_t half) {
+  float x;
+  __asm__("vcvtb.f32.f16 %0, %1" : "=t"(x) : "t"(uint32_t{half}));
+  return x;
+}
+
+MOTE_INLINE uint16_t narrow_f16(float x) {
+  __asm__("vcvtb.f16.f32 %0, %0" : "+t"(x));
+  return static_cast<uint16_t>(bit_cast<uint32_t>(x));
+}
+
+#else
 
 inline float widen_f16(uint16_t half) {
   const uint32_t code = half & 0x7fffu;
@@ -25,6 +43,15 @@ inline uint16_t narrow_f16(float x) {
                                              : encode_magnitude(size, kFloat16Format);
   return static_cast<uint16_t>(code | ((bits >> 16) & 0x8000));
 }
+
+#endif
+
+// Whether converting eight at a time repays its code.
+#ifdef MOTE_HALF_INSTRUCTIONS
+inline constexpr bool kHalvesInBulk = true;
+#else
+inline constexpr bool kHalvesInBulk = kHasVectorUnit;
+#endif
 
 MOTE_INLINE F32x4 widen_f16(U16x4 halves) {
   if constexpr (!kHasVectorUnit) {
@@ -83,6 +110,21 @@ MOTE_INLINE void widen_f16(const uint16_t* from, F32x4& first, F32x4& second) {
                  wasm_i16x8_shuffle(zero, signs, 0, 8, 1, 9, 2, 10, 3, 11));
   second = finish(wasm_i16x8_shuffle(lower, upper, 4, 12, 5, 13, 6, 14, 7, 15),
                   wasm_i16x8_shuffle(zero, signs, 4, 12, 5, 13, 6, 14, 7, 15));
+#elif defined(MOTE_HALF_INSTRUCTIONS)
+  // A register takes two at once.
+  uint32_t pairs[4];
+  float lanes[8];
+#pragma GCC unroll 4
+  for (size_t i = 0; i < 4; ++i) pairs[i] = load<uint32_t>(from + 2 * i);
+  finish_loads();
+#pragma GCC unroll 4
+  for (size_t i = 0; i < 4; ++i) {
+    __asm__("vcvtb.f32.f16 %0, %2\n vcvtt.f32.f16 %1, %2"
+            : "=&t"(lanes[2 * i]), "=t"(lanes[2 * i + 1])
+            : "t"(pairs[i]));
+  }
+  first = F32x4{lanes[0], lanes[1], lanes[2], lanes[3]};
+  second = F32x4{lanes[4], lanes[5], lanes[6], lanes[7]};
 #else
   first = widen_f16(load<U16x4>(from));
   second = widen_f16(load<U16x4>(from + kLanes));
@@ -101,6 +143,14 @@ MOTE_INLINE void narrow_f16(F32x4 first, F32x4 second, uint16_t* to) {
   const v128_t sizes = wasm_u16x8_min(wasm_i16x8_narrow_i32x4(code(first), code(second)), wasm_i16x8_splat(0x7e00));
   const v128_t signs = wasm_i16x8_narrow_i32x4(bit_cast<v128_t>(first), bit_cast<v128_t>(second));
   wasm_v128_store(to, sizes | (signs & wasm_u16x8_splat(0x8000)));
+#elif defined(MOTE_HALF_INSTRUCTIONS)
+  float lanes[] = {first[0], first[1], first[2], first[3], second[0], second[1], second[2], second[3]};
+  finish_loads();
+#pragma GCC unroll 4
+  for (size_t i = 0; i < 8; i += 2) {
+    __asm__("vcvtb.f16.f32 %0, %0\n vcvtt.f16.f32 %0, %1" : "+&t"(lanes[i]) : "t"(lanes[i + 1]));
+    store(to + i, bit_cast<uint32_t>(lanes[i]));
+  }
 #else
   store(to, narrow_f16(first));
   store(to + kLanes, narrow_f16(second));

@@ -15,6 +15,9 @@ MOTE_INLINE U32x4 bits_of(F32x4 x) { return bit_cast<U32x4>(x); }
 MOTE_INLINE F32x4 from_bits(U32x4 bits) { return bit_cast<F32x4>(bits); }
 
 MOTE_INLINE F32x4 abs(F32x4 x) {
+  if constexpr (!kHasVectorUnit) {
+    return F32x4{__builtin_fabsf(x[0]), __builtin_fabsf(x[1]), __builtin_fabsf(x[2]), __builtin_fabsf(x[3])};
+  }
   U32x4 mask = U32x4{} + 0x7fffffffu;
 #ifdef __wasm_simd128__
   // Hidden from the compiler, which would make this an f32x4.abs, for which V8 builds the mask anew each time.

@@ -37,6 +37,10 @@ MOTE_INLINE constexpr To bit_cast(From value) {
 // Loads and stores need only the alignment of one element.
 template <class Vector = F32x4, class Element>
 MOTE_INLINE Vector load(const Element* from) {
+  // As one block, GCC moves lanes through the stack and the integer registers.
+  if constexpr (!kHasVectorUnit && __is_same(Vector, F32x4) && __is_same(Element, float)) {
+    return F32x4{from[0], from[1], from[2], from[3]};
+  }
   Vector value;
   __builtin_memcpy(&value, __builtin_assume_aligned(from, alignof(Element)), sizeof value);
   return value;
@@ -44,7 +48,11 @@ MOTE_INLINE Vector load(const Element* from) {
 
 template <class Vector, class Element>
 MOTE_INLINE void store(Element* to, Vector value) {
-  __builtin_memcpy(__builtin_assume_aligned(to, alignof(Element)), &value, sizeof value);
+  if constexpr (!kHasVectorUnit && __is_same(Vector, F32x4) && __is_same(Element, float)) {
+    to[0] = value[0], to[1] = value[1], to[2] = value[2], to[3] = value[3];
+  } else {
+    __builtin_memcpy(__builtin_assume_aligned(to, alignof(Element)), &value, sizeof value);
+  }
 }
 
 MOTE_INLINE F32x4 splat(float value) { return F32x4{value, value, value, value}; }
@@ -67,6 +75,7 @@ MOTE_INLINE void store_first(float* to, F32x4 value, size_t count) {
 
 // Moves bits, and does no arithmetic.
 MOTE_INLINE F32x4 select(I32x4 mask, F32x4 if_set, F32x4 if_clear) {
+  if constexpr (!kHasVectorUnit) return mask ? if_set : if_clear;
   return bit_cast<F32x4>((mask & bit_cast<I32x4>(if_set)) | (~mask & bit_cast<I32x4>(if_clear)));
 }
 

@@ -11,7 +11,7 @@ void widen_all(void* out, const void* a, const void*, const void*, size_t count,
   auto* to = static_cast<float*>(out);
   const auto* from = static_cast<const uint16_t*>(a);
   MOTE_PLAIN_LOOP
-  for (; kHasVectorUnit && count >= 2 * kLanes; count -= 2 * kLanes, from += 2 * kLanes, to += 2 * kLanes) {
+  for (; kHalvesInBulk && count >= 2 * kLanes; count -= 2 * kLanes, from += 2 * kLanes, to += 2 * kLanes) {
     F32x4 first, second;
     widen_f16(from, first, second);
     store(to, first);
@@ -24,7 +24,7 @@ void narrow_all(void* out, const void* a, const void*, const void*, size_t count
   auto* to = static_cast<uint16_t*>(out);
   const auto* from = static_cast<const float*>(a);
   MOTE_PLAIN_LOOP
-  for (; kHasVectorUnit && count >= 2 * kLanes; count -= 2 * kLanes, from += 2 * kLanes, to += 2 * kLanes) {
+  for (; kHalvesInBulk && count >= 2 * kLanes; count -= 2 * kLanes, from += 2 * kLanes, to += 2 * kLanes) {
     narrow_f16(load(from), load(from + kLanes), to);
   }
   map_conversion<uint16_t, float, to_f16>(to, from, nullptr, nullptr, count, 0, 0);
