@@ -29,5 +29,6 @@ void fuse_epilogues(Graph& graph);
 void use_fast_convolutions(Graph& graph);
 void absorb_matmul_transposes(Graph& graph);
 void fuse_attention(Graph& graph);
+void shorten_recurrences(Graph& graph);
 
 }  // namespace mote::convert

@@ -36,6 +36,7 @@ const std::vector<Pass> kChoosingKernels = {
     {"casts", absorb_casts},
     {"chains", fuse_chains},
     {"epilogues", fuse_epilogues},
+    {"recurrences", shorten_recurrences},
 };
 
 void finish_pass(const char* name, Graph& graph) {

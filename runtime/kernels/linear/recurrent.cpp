@@ -6,31 +6,39 @@ namespace {
 
 constexpr size_t kTileSequences = 8;
 
-// Up to four units of one sequence.
-struct Units {
-  F32x4 read(const float* row) const { return lanes >= kLanes ? load(row + first) : load_first(row + first, lanes); }
-  void write(float* row, F32x4 value) const {
-    lanes >= kLanes ? store(row + first, value) : store_first(row + first, value, lanes);
-  }
+// out[i] = f(in[i]).
+template <F32x4 kFunction(F32x4)>
+MOTE_NOINLINE void activate(const float* in, float* out, size_t count) {
+  for (; count >= kLanes; count -= kLanes, in += kLanes, out += kLanes) store(out, kFunction(load(in)));
+  if (count == 0) return;
+  float rest[kLanes];
+  store(rest, load_first(in, count));
+  activate<kFunction>(rest, rest, kLanes);
+  store_first(out, load(rest), count);
+}
 
-  size_t first;
-  size_t lanes;
-};
+// Computes a formula for each unit. `function` reads its operands through the function that it is given.
+template <class Function>
+MOTE_INLINE void for_units(float* out, size_t count, Function function) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(out + i, function([i](const float* row) { return load(row + i); }));
+  for (; i < count; ++i) out[i] = function([i](const float* row) { return row[i]; });
+}
 
-// Out of line, because each is used several times and neither is where the time goes.
-MOTE_NOINLINE F32x4 gate(F32x4 x) { return sigmoid(x); }
-MOTE_NOINLINE F32x4 squash(F32x4 x) { return tanh(x); }
-
+// Each `update` takes one sequence's two shares of the gates, and overwrites the recurrent one.
 struct Lstm {
   static constexpr size_t kGates = 4;
   static constexpr int kStates = 2;
 
-  static void update(Units units, size_t size, const float* input, const float* recurrent, float* const* states) {
-    F32x4 sums[kGates];
-    for (size_t i = 0; i < kGates; ++i) sums[i] = units.read(input + i * size) + units.read(recurrent + i * size);
-    const F32x4 cell = gate(sums[2]) * units.read(states[1]) + gate(sums[0]) * squash(sums[3]);
-    units.write(states[1], cell);
-    units.write(states[0], gate(sums[1]) * squash(cell));
+  static void update(size_t size, const float* input, float* gates, float* const* states) {
+    float *admit = gates, *show = gates + size, *keep = gates + 2 * size, *fresh = gates + 3 * size;
+    float *hidden = states[0], *cell = states[1];
+    for_units(gates, kGates * size, [=](auto at) { return at(input) + at(gates); });
+    activate<sigmoid>(gates, gates, 3 * size);
+    activate<tanh>(fresh, fresh, size);
+    for_units(cell, size, [=](auto at) { return at(keep) * at(cell) + at(admit) * at(fresh); });
+    activate<tanh>(cell, fresh, size);
+    for_units(hidden, size, [=](auto at) { return at(show) * at(fresh); });
   }
 };
 
@@ -38,11 +46,13 @@ struct Gru {
   static constexpr size_t kGates = 3;
   static constexpr int kStates = 1;
 
-  static void update(Units units, size_t size, const float* input, const float* recurrent, float* const* states) {
-    const F32x4 keep = gate(units.read(input) + units.read(recurrent));
-    const F32x4 reset = gate(units.read(input + size) + units.read(recurrent + size));
-    const F32x4 fresh = squash(units.read(input + 2 * size) + reset * units.read(recurrent + 2 * size));
-    units.write(states[0], (1.0f - keep) * fresh + keep * units.read(states[0]));
+  static void update(size_t size, const float* input, float* gates, float* const* states) {
+    float *keep = gates, *reset = gates + size, *fresh = gates + 2 * size, *hidden = states[0];
+    for_units(gates, 2 * size, [=](auto at) { return at(input) + at(gates); });
+    activate<sigmoid>(gates, gates, 2 * size);
+    for_units(fresh, size, [=](auto at) { return at(input + 2 * size) + at(reset) * at(fresh); });
+    activate<tanh>(fresh, fresh, size);
+    for_units(hidden, size, [=](auto at) { return (1.0f - at(keep)) * at(fresh) + at(keep) * at(hidden); });
   }
 };
 
@@ -107,10 +117,8 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
         for (int state = 0; state < Cell::kStates; ++state) {
           states[state] = step.out(1 + state).as<float>() + sequence * size;
         }
-        for (size_t unit = 0; unit < size; unit += kLanes) {
-          Cell::update({unit, size - unit}, size, step.in(kRecurrent.gates).as<float>() + row * width,
-                       recurrent + (sequence - first) * width, states);
-        }
+        Cell::update(size, step.in(kRecurrent.gates).as<float>() + row * width, recurrent + (sequence - first) * width,
+                     states);
         __builtin_memcpy(y, states[0], size * sizeof(float));
       }
     }

@@ -16,6 +16,7 @@ def operands_for(rng):
         **{name: Input(data(rng, shape)) for name, shape in shapes.items()},
         **{name: Const(data(rng, shape) / 4) for name, shape in weights.items()},
         **{name: number(value) for name, value in {"zero": 0, "step": 0.125, "three": 3, "inf": np.inf}.items()},
+        "cells": Const(data(rng, [1, 32, 8]) / 4),
         "flag": Input(np.array(True)),
         "ids": Input(ints(0, 5, 2)),
         "half": Input(data(rng, [4, 8], np.float16)),
@@ -101,6 +102,15 @@ PASSES = {
     "casts": [near(*(f"a = Cast<to = 1>({x})  y = MatMul(a, w)" for x in ("half", "x8")))],
     "chains": [fusion("a = Tanh(x)", "y = Exp(a)")],
     "epilogues": [fusion("a = MatMul(x, w)", "y = Tanh(a)")],
+    "recurrences": [
+        near(
+            *(
+                f'a = LSTM<hidden_size = 8, direction = "{direction}">(q, cells, cells)  b = Squeeze(a)  '
+                f"i = Constant<value_int = {time}>()  y = Gather(b, i)"
+                for direction, time in (("forward", -1), ("forward", 0), ("reverse", -1))
+            )
+        )
+    ],
 }
 
 

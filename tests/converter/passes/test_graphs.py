@@ -1,6 +1,5 @@
 """What the importer and the passes make of whole graphs: the right values, from the steps that were intended."""
 
-
 import numpy as np
 import pytest
 from graph_text import nodes_of, number, steps_of

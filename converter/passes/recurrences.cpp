@@ -1,0 +1,72 @@
+// Keeps a recurrent layer from holding what it does not need of all its times at once.
+#include <algorithm>
+
+#include "converter/builders/movement.h"
+#include "converter/convert.h"
+#include "converter/graph/params.h"
+#include "converter/passes/matching.h"
+#include "converter/passes/passes.h"
+#include "format/contracts/linear.h"
+#include "format/linear_generated.h"
+
+namespace mote::convert {
+namespace {
+
+// Each run of times costs a few steps of its own.
+constexpr int64_t kFewestTimes = 8;
+constexpr int64_t kMostRuns = 16;
+
+bool is_reversed(const Node& layer) { return unpack_params<fb::RecurrentT>(layer).reverse; }
+
+// The hidden state of the time that the layer ends on is an output of its own.
+Values read_last_state(const Node& gather) {
+  const Value all = gather.inputs[0], index = gather.inputs[1];
+  const Node* layer = produced_by(all, kRecurrent);
+  if (layer == nullptr || all != layer->outputs[0] || layer->in(kRecurrent.lengths) || axis_of(gather) != 0) return {};
+  const Dim times = all.dim(0);
+  if (!is_known(times) || times == 0 || !index.scalar() || index.rank() != 0) return {};
+  const auto wanted = static_cast<int64_t>(*index.scalar());
+  if ((wanted < 0 ? wanted + times : wanted) != (is_reversed(*layer) ? 0 : times - 1)) return {};
+  return {layer->outputs[1]};
+}
+
+// The input's share of the gates is three or four times as large as the layer's result.
+Values split_into_runs(const Node& layer) {
+  const Value gates = layer.in(kRecurrent.gates);
+  const Node* product = fusable(gates, kPackedConv);
+  const Dim times = gates.dim(0);
+  if (product == nullptr || layer.in(kRecurrent.lengths) || !is_known(times) || times <= kFewestTimes) return {};
+  const int64_t length = std::max(kFewestTimes, (times + kMostRuns - 1) / kMostRuns);
+  const bool reversed = is_reversed(layer);
+  Values results = {Value(), layer.in(kRecurrent.hidden), layer.in(kRecurrent.cell)};
+  Values pieces;
+  for (int64_t done = 0; done < times; done += length) {
+    const int64_t count = std::min(length, times - done);
+    const int64_t first = reversed ? times - done - count : done;
+    Values inputs = product->inputs;
+    inputs[kPackedConv.x] = slice(inputs[kPackedConv.x], 0, first, first + count);
+    Node run = layer;
+    run.inputs.resize(std::max<size_t>(run.inputs.size(), kRecurrent.cell + 1));
+    run.inputs[kRecurrent.gates] = emit_like(*product, inputs, {count, gates.dim(1), gates.dim(2)});
+    std::vector<ResultType> types;
+    for (size_t output = 0; output < layer.outputs.size(); ++output) {
+      types.push_back({Type::kFloat32, layer.outputs[output].dims()});
+      if (output > 0) run.inputs[kRecurrent.hidden + output - 1] = results[output];
+    }
+    types[0].dims[0] = count;
+    results = emit(std::move(run), types);
+    pieces.insert(reversed ? pieces.begin() : pieces.end(), results[0]);
+  }
+  results[0] = concat(pieces, 0);
+  return results;
+}
+
+}  // namespace
+
+void shorten_recurrences(Graph& graph) {
+  graph.rewrite([](Node& node) { return node.is(kGather) ? read_last_state(node) : Values{}; });
+  if (!graph.options.for_microcontroller) return;
+  graph.rewrite([](Node& node) { return node.is(kRecurrent) ? split_into_runs(node) : Values{}; });
+}
+
+}  // namespace mote::convert
