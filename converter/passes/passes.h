@@ -17,6 +17,7 @@ void fold_affine(Graph& graph);
 void simplify_lookups(Graph& graph);
 
 void fuse_int8(Graph& graph);
+void remove_dead_channels(Graph& graph);
 void fuse_integer_scales(Graph& graph);
 void pack_small_weights(Graph& graph);
 void split_windows(Graph& graph);

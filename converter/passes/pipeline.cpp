@@ -24,6 +24,7 @@ const std::vector<Pass> kSimplifying = {
 
 const std::vector<Pass> kChoosingKernels = {
     {"int8", fuse_int8},
+    {"dead-channels", remove_dead_channels},
     {"integer-scales", fuse_integer_scales},
     {"small-weights", pack_small_weights},
     {"windows", split_windows},

@@ -15,13 +15,18 @@ def operands_for(rng):
     return {
         **{name: Input(data(rng, shape)) for name, shape in shapes.items()},
         **{name: Const(data(rng, shape) / 4) for name, shape in weights.items()},
-        **{name: number(value) for name, value in {"zero": 0, "step": 0.125, "three": 3, "inf": np.inf}.items()},
+        **{
+            name: number(value)
+            for name, value in {"zero": 0, "step": 0.125, "seventh": 1 / 7.1, "three": 3.01, "inf": np.inf}.items()
+        },
         "cells": Const(data(rng, [1, 32, 8]) / 4),
         "flag": Input(np.array(True)),
         "ids": Input(ints(0, 5, 2)),
         "half": Input(data(rng, [4, 8], np.float16)),
         "x8": Input(data(rng, [4, 8], np.int8)),
         "w8": Const(data(rng, [8, 40], np.int8)),
+        "sparse8": Const(data(rng, [8, 40], np.int8) * (np.arange(40) < 30)),
+        "next8": Const(data(rng, [40, 3], np.int8) | 1),
         "w32": Const(data(rng, [8, 40], np.int32)),
         "z8": Const(np.int8(0)),
         "border": Const(ints(0, 0, 1, 1, 0, 0, 1, 1)),
@@ -50,6 +55,8 @@ def near(fires, *misses):
 
 
 INT8_PRODUCT = "a = DequantizeLinear(x8, step)  b = DequantizeLinear(w8, step)  c = MatMul(a, b)"
+TWO_LAYERS = f"""{INT8_PRODUCT.replace("w8", "sparse8")}  hidden = QuantizeLinear(c, seventh, z8)
+    d = DequantizeLinear(hidden, seventh, z8)  e = DequantizeLinear(next8, step)  f = MatMul(d, e)"""
 # For each pass, pairs of a graph that it must change and graphs like it that it must not.
 PASSES = {
     "layout": [
@@ -83,6 +90,15 @@ PASSES = {
             f"{INT8_PRODUCT}  y = QuantizeLinear(c, three, z8)",
             f"{INT8_PRODUCT}  y = Relu(c)",
             "b = DequantizeLinear(w8, step)  c = MatMul(x, b)  y = QuantizeLinear(c, three, z8)",
+        )
+    ],
+    "dead-channels": [
+        (
+            Graph(f"{TWO_LAYERS} y = QuantizeLinear(f, three, z8)"),
+            [
+                Graph(f"{TWO_LAYERS} y = QuantizeLinear(f, three, z8)", "y hidden"),
+                Graph(f"{TWO_LAYERS.replace('sparse8', 'w8')} y = QuantizeLinear(f, three, z8)"),
+            ],
         )
     ],
     "integer-scales": [fusion("p = MatMulInteger(x8, w8)  a = Cast<to = 1>(p)", "y = Mul(a, row)")],
