@@ -36,6 +36,13 @@ Value emit_mean(const Int8Tensor& x, Int8Window window, bool counts_padding, con
   return emit(make_node(slot::mean_pool_i8, {.x = x.stored}, params), Type::kInt8, window.dims);
 }
 
+// An int8 tensor as what it is looked up from, which may be itself, and the table.
+std::pair<Value, Value> as_table(Value x) {
+  const Node* node = produced_by(x, kLookup);
+  if (node != nullptr && node->in(kLookup.table).dim(0) == 256) return {node->in(kLookup.x), node->in(kLookup.table)};
+  return {x, constant(Array::of_bytes(Type::kInt8, {256}, table_of([](size_t bits) { return bits; })))};
+}
+
 Value emit_binary(const SlotOf<kInt8Binary>& kernel, const Int8Tensor& a, const Int8Tensor& b, fb::Int8BinaryT params,
                   double unit, const Int8Target& target) {
   const auto ratio = ratio_of(unit / target.scale);
@@ -45,8 +52,14 @@ Value emit_binary(const SlotOf<kInt8Binary>& kernel, const Int8Tensor& a, const 
   params.b_zero_point = static_cast<int8_t>(b.zero_point);
   params.multiplier = ratio->multiplier;
   params.shift = ratio->shift;
-  return emit(make_node(kernel, {.a = a.stored, .b = b.stored}, params), Type::kInt8,
-              broadcast_dims(a.stored.dims(), b.stored.dims()));
+  const auto combined = [&](Value first, Value second) {
+    return emit(make_node(kernel, {.a = first, .b = second}, params), Type::kInt8,
+                broadcast_dims(first.dims(), second.dims()));
+  };
+  // Two functions of one tensor, as in x * sigmoid(x), make one table.
+  const auto [a_source, a_table] = as_table(a.stored);
+  const auto [b_source, b_table] = as_table(b.stored);
+  return a_source == b_source ? lookup(a_source, combined(a_table, b_table).array()) : combined(a.stored, b.stored);
 }
 
 }  // namespace
@@ -96,15 +109,24 @@ int8_t Int8Target::stored(float real) const {
   return static_cast<int8_t>(std::clamp<double>(double{steps} + zero_point, low, high));
 }
 
-Value lookup(Value x, const Array& table) {
+Value lookup(Value x, const Array& table, int64_t axis) {
   const Bytes& entries = *table.bytes;
-  if (const Node* earlier = produced_by(x, kLookup)) {
-    const Bytes& first = *earlier->inputs[1]->bytes;
-    const Bytes both = table_of([&](size_t bits) { return entries[first[bits]]; });
-    return lookup(earlier->inputs[0], Array::of_bytes(table.type, {256}, both));
-  }
   if (table.type == x.type() && entries == table_of([](size_t bits) { return bits; })) return x;
-  return emit(make_node(slot::lookup_8, {.x = x, .table = constant(table)}), table.type, x.dims());
+  const bool is_off_last = entries.size() > 256 && x.axis(axis) != x.rank() - 1;
+  const Node* earlier = produced_by(x, kLookup);
+  if (earlier != nullptr && (!is_off_last || earlier->in(kLookup.table).dim(0) == 256)) {
+    const Bytes& first = *earlier->in(kLookup.table)->bytes;
+    Bytes both(std::max(first.size(), entries.size()));
+    for (size_t at = 0; at < both.size(); ++at)
+      both[at] = entries[(at / 256 * 256 + first[at % first.size()]) % entries.size()];
+    return lookup(earlier->in(kLookup.x), Array::of_bytes(table.type, {std::ssize(both)}, both),
+                  is_off_last ? axis : -1);
+  }
+  // The layer that follows wants its channels last too, so the second move cancels.
+  if (is_off_last)
+    return move_axis(lookup(move_axis(x, x.axis(axis), x.rank() - 1), table), x.rank() - 1, x.axis(axis));
+  const auto& kernel = entries.size() > 256 ? slot::lookup_channels_8 : slot::lookup_8;
+  return emit(make_node(kernel, {.x = x, .table = constant(table)}), table.type, x.dims());
 }
 
 Value with_offset_type(Value x, Type type) {

@@ -27,7 +27,8 @@ struct Int8Target {
 };
 
 // table[the bits of x], for an int8 or uint8 x and 256 entries of either type. Lookups in a row become one, or none.
-Value lookup(Value x, const Array& table);
+// A longer table has 256 entries for each index along `axis`.
+Value lookup(Value x, const Array& table, int64_t axis = -1);
 // Between int8 and uint8, moving every value by 128.
 Value with_offset_type(Value x, Type type);
 

@@ -20,6 +20,8 @@ namespace {
 
 // Bounds the work done for one quantize, and the depth of recursion.
 constexpr int kMaxNodes = 64;
+// Enough for the colours of a picture.
+constexpr int64_t kMostTables = 4;
 
 // The scale, and the zero point as an int8, of a quantisation that the kernels can follow.
 std::optional<Int8Target> encoding_of(const std::optional<Quantized>& match) {
@@ -38,7 +40,48 @@ Node* plain_producer(Value real) {
   return node->widen == nullptr && (node->is(kElementwise) || node->program.empty()) ? node : nullptr;
 }
 
-bool is_one_number(Value value) { return value.is_static() && value->ranked && dim_product(value.dims()) == 1; }
+// A dequantize; or a cast of bytes, such as a camera's, which is one with a scale of 1.
+std::optional<Quantized> match_stored(Value real) {
+  const Node* cast = real.type() == Type::kFloat32 && !real.is_static() ? produced_by(real, fn::kCast) : nullptr;
+  const Type type = cast != nullptr ? cast->inputs[0].type() : Type::kUndefined;
+  if (type == Type::kInt8 || type == Type::kUInt8) return Quantized{cast->inputs[0], real, {1}, {0}};
+  return match_dequantize(real);
+}
+
+// Elementwise nodes that read one tensor, and constants that are one number or one for each of a few channels.
+struct Function {
+  bool collect(Value value, int depth = 0) {
+    if (value.is_static()) return value->ranked && take_constant(value.dims());
+    const Node* node = produced_by(value, kElementwise);
+    if (node == nullptr || match_stored(value)) {
+      if (!argument) argument = value;
+      return argument == value && value->ranked;
+    }
+    if (std::ranges::count(nodes, node) != 0) return true;
+    if (depth > kMaxNodes || std::ssize(nodes) > kMaxNodes) return false;
+    if (!std::ranges::all_of(node->inputs, [&](Value input) { return collect(input, depth + 1); })) return false;
+    nodes.push_back(node);
+    return true;
+  }
+
+  bool take_constant(const Dims& dims) {
+    const Dim count = dim_product(dims);
+    if (count == 1) return true;
+    const int64_t own_axis = std::ranges::find(dims, count) - dims.end();
+    if (count < 1 || count > kMostTables || own_axis == 0) return false;
+    if (channels > 1 && (channels != count || axis != own_axis)) return false;
+    channels = count;
+    axis = own_axis;
+    return true;
+  }
+
+  Value argument;
+  // In running order.
+  std::vector<const Node*> nodes;
+  int64_t channels = 1;
+  // Theirs, counted from the end.
+  int64_t axis = -1;
+};
 
 class Fuser {
  public:
@@ -59,7 +102,7 @@ class Fuser {
 
  private:
   static std::optional<Int8Tensor> dequantized(Value real) {
-    const auto match = match_dequantize(real);
+    const auto match = match_stored(real);
     const auto encoding = encoding_of(match);
     if (!encoding) return {};
     return Int8Tensor{with_offset_type(match->stored, Type::kInt8), encoding->scale, encoding->zero_point};
@@ -74,7 +117,7 @@ class Fuser {
   // An int8 tensor that stands for exactly these real numbers.
   std::optional<Int8Tensor> exact_form(Value real) {
     for (Value source = real;;) {
-      if (const auto encoding = encoding_of(match_dequantize(source))) {
+      if (const auto encoding = encoding_of(match_stored(source))) {
         const Value stored = stored_form(real, *encoding);
         if (!stored) return {};
         return Int8Tensor{stored, encoding->scale, encoding->zero_point};
@@ -117,6 +160,7 @@ class Fuser {
     for (Value& input : inputs) {
       if (input && input.type() == Type::kFloat32 && !(input = stored_form(input, target))) return {};
     }
+    if (node.is(kTranspose)) return transpose(inputs[0], permutation_of(node));
     return emit(std::move(moved), Type::kInt8, node.outputs[0].dims());
   }
 
@@ -169,49 +213,34 @@ class Fuser {
     const Node* node = plain_producer(real);
     while (node != nullptr && (only_moves(*node) || is_max_pool(*node))) node = plain_producer(real = node->inputs[0]);
     if (node == nullptr || node->is(kConcat) || node->is(kPad)) return true;
-    if (!node->is(kElementwise) || match_dequantize(real)) return false;
+    if (!node->is(kElementwise) || match_stored(real)) return false;
     return !produced_by(real, fn::kAdd) && !produced_by(real, fn::kSub) && !produced_by(real, fn::kMul) &&
            !produced_by(real, fn::kClamp);
   }
 
-  // Any elementwise function of one quantised tensor and single numbers, by running it on all 256 values.
+  // Any elementwise function of one quantised tensor, by running it on all 256 values.
   Value table(Value real, const Int8Target& target) {
-    std::vector<const Node*> nodes;
-    Value argument;
-    if (!find_function(real, nodes, argument, 0) || !argument || argument.rank() != real.rank()) return {};
+    Function function;
+    if (!function.collect(real)) return {};
+    const auto& [argument, nodes, channels, axis] = function;
+    if (!argument || argument.rank() != real.rank() || (channels > 1 && argument.dim(axis) != channels)) return {};
     const auto x = exact_form(argument);
     if (!x) return {};
     std::vector<float> values;
-    for (int bits = 0; bits < 256; ++bits) {
+    for (int64_t bits = 0; bits < channels * 256; ++bits) {
       values.push_back(static_cast<float>(static_cast<int8_t>(bits) - x->zero_point) * x->scale);
     }
-    std::map<const ValueData*, Value> results = {{argument.operator->(), constant({256}, values)}};
+    std::map<const ValueData*, Value> results = {{argument.operator->(), constant({channels, 256}, values)}};
     for (const Node* node : nodes) {
       Values inputs;
       for (const Value input : node->inputs) {
         const auto found = results.find(input.operator->());
-        inputs.push_back(found != results.end() ? found->second : reshape(folded(input), constant(Ints{})));
+        inputs.push_back(found != results.end() ? found->second : reshape(folded(input), constant(Ints{-1, 1})));
       }
-      results[node->outputs[0].operator->()] = emit_like(*node, inputs, {256});
+      results[node->outputs[0].operator->()] = emit_like(*node, inputs, {channels, 256});
     }
-    return lookup(x->stored, stored_constant(results[real.operator->()].array(), target).array());
-  }
-
-  // Lists, in running order, the elementwise nodes from one `argument` to `value`.
-  static bool find_function(Value value, std::vector<const Node*>& nodes, Value& argument, int depth) {
-    if (is_one_number(value)) return true;
-    const Node* node = produced_by(value, kElementwise);
-    if (node == nullptr || match_dequantize(value)) {
-      if (!argument) argument = value;
-      return argument.operator->() == value.operator->() && value->ranked;
-    }
-    if (std::find(nodes.begin(), nodes.end(), node) != nodes.end()) return true;
-    if (depth > kMaxNodes || std::ssize(nodes) > kMaxNodes || node->widen != nullptr) return false;
-    for (const Value input : node->inputs) {
-      if (!find_function(input, nodes, argument, depth + 1)) return false;
-    }
-    nodes.push_back(node);
-    return true;
+    const Value entries = stored_constant(results[real.operator->()].array(), target);
+    return lookup(x->stored, reshape(entries, {-1}).array(), axis);
   }
 
   int visited_ = 0;

@@ -17,8 +17,9 @@ MOTE_SLOTS(kInt8Binary, add_scaled_i8, mul_scaled_i8);
 // Along the last axis. int32 [256] holds the exponential of each distance below the row's largest element.
 MOTE_CONTRACT(kInt8Softmax, Int8Softmax, (x, exponentials), .overwrites = Overwrites::kFirst);
 MOTE_SLOTS(kInt8Softmax, softmax_i8);
-// Any function of one byte, as a table of 256 int8 or uint8.
+// Any function of one byte, as a table of 256 int8 or uint8. lookup_channels_8 has one for each index along the last
+// axis, end to end.
 MOTE_CONTRACT(kLookup, None, (x, table), .overwrites = Overwrites::kFirst, .rows = Rows::kSame);
-MOTE_SLOTS(kLookup, lookup_8);
+MOTE_SLOTS(kLookup, lookup_8, lookup_channels_8);
 
 }  // namespace mote

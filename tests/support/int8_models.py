@@ -11,7 +11,8 @@ from onnx import helper
 
 INTEGER_KERNELS = {
     *("conv_i8", "depthwise_i8", "dense_i8", "max_pool_i8", "mean_pool_i8", "add_scaled_i8", "mul_scaled_i8"),
-    *("softmax_i8", "lookup_8", "view", "transpose", "concat", "slice", "pad", "gather", "expand"),
+    *("softmax_i8", "lookup_8", "lookup_channels_8"),
+    *("view", "transpose", "concat", "slice", "pad", "gather", "expand"),
 }
 
 
