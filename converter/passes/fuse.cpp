@@ -145,8 +145,9 @@ Values fuse_epilogue(Node& node) {
   const Value result = node.outputs[0];
   for (const Value input : node.inputs) {
     const Node* producer = fusable(input, std::ranges::count(node.inputs, input));
-    if (producer == nullptr || !producer->primitive->takes_epilogue || !same_dims(input, result) ||
-        input.is_static() != result.is_static() || producer->inputs.size() + node.inputs.size() > kMaxOperands) {
+    if (producer == nullptr || !producer->primitive->takes_epilogue || !producer->program.empty() ||
+        !same_dims(input, result) || input.is_static() != result.is_static() ||
+        producer->inputs.size() + node.inputs.size() > kMaxOperands) {
       continue;
     }
     Node fused = *producer;

@@ -219,3 +219,9 @@ def test_a_branch_that_cannot_work_fails_only_the_runs_that_take_it(cases, rng):
     cases.add(model, feeds, oracle=lambda *_: [feeds["x"][..., 0].T])
     result = cases.run(model, {"x": data(rng, [2, 3, 4])})
     assert result.returncode == 1 and "[1, 0] is not a permutation" in result.stderr
+
+
+def test_a_chain_too_long_for_one_program_keeps_its_start(cases, rng):
+    operands = {f"x{i}": Input(data(rng, [5])) for i in range(20)}
+    nodes = [helper.make_node("Add", [f"y{i - 1}" if i > 1 else "x0", f"x{i}"], [f"y{i}"]) for i in range(1, 20)]
+    cases.add(*make_model(nodes, operands, ["y19"]))
