@@ -17,7 +17,6 @@ constexpr Refusal kRefusals[] = {
      "ai.onnx.preview.training.Momentum",
      "mote does not train models"},
     {"ImageDecoder", "mote has no image codecs: decode the image first, and pass its pixels"},
-    {"RegexFullMatch com.microsoft.Tokenizer", "mote has no regular expressions: match or split the text first"},
     {"com.microsoft.BeamSearch com.microsoft.GreedySearch com.microsoft.Sampling com.microsoft.WhisperBeamSearch",
      "mote leaves the loop that generates tokens to its caller: export the decoder alone"},
     {"com.microsoft.MatMulFpQ4",

@@ -5,7 +5,7 @@ from harness import ROOT, mote
 from onnx import helper
 from onnxruntime.capi import _pybind_state as registry
 
-REFUSED = {"Adagrad", "Adam", "Gradient", "Momentum", "ImageDecoder", "RegexFullMatch"}
+REFUSED = {"Adagrad", "Adam", "Gradient", "Momentum", "ImageDecoder"}
 OLDEST_OPSET = 6
 
 

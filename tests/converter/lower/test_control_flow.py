@@ -239,7 +239,6 @@ def test_invalid_containers_are_refused(cases):
 
 def test_operators_left_out_are_refused_with_the_reason(cases):
     cases.refused(parse("(uint8[9] x) => (y) { y = ImageDecoder(x) }", 20), "ImageDecoder", "codecs")
-    cases.refused(parse("(string[1] x) => (y) { y = RegexFullMatch(x) }", 20), "RegexFullMatch", "regular expressions")
 
 
 def test_resize_to_sizes_that_are_partly_computed(cases, rng):
