@@ -28,7 +28,7 @@ convert::Ints parse_shape(std::string text) {
   convert::Ints dims;
   for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
     end = std::min(text.find_first_of(",x", begin), text.size());
-    dims.push_back(parse_integer(text.substr(begin, end - begin), "each dimension of --shape", 0, INT32_MAX));
+    dims.push_back(parse_integer(text.substr(begin, end - begin), "each dimension of --shape", -1, INT32_MAX));
   }
   return dims;
 }
@@ -85,7 +85,7 @@ convert::OnnxModel parse_onnx(const std::string& path, Bytes&& file) {
 
 OptionList conversion_option_list() {
   return {
-      {"--shape", "NAME=1,3,96,96", "fix an input's shape", true},
+      {"--shape", "NAME=1,3,96,96", "fix an input's shape; -1 leaves a size open", true},
       {"--dim", "NAME=N", "fix a named dynamic dimension", true},
       {"--weights", "f16|bf16|int8|int4", "store weights in a smaller type"},
       {"--calibrate", "DIR", "quantise to int8, with ranges from the samples in DIR"},

@@ -26,6 +26,10 @@ Value positions_along(Value x, int64_t axis);
 Value resolve_axes(Value axes, int64_t rank);
 // The bool vector [rank] that says which axes are among these.
 Value axis_mask(Value axes, int64_t rank);
+// x without the axes that `mask` marks, each of length 1. There are `count` of them, which may be a symbol.
+Value drop_axes(Value x, Value mask, Dim count);
+// x without any axis of length 1.
+Value drop_unit_axes(Value x);
 // x as [outer, length, inner], around an axis that is known only at run time.
 Value isolate_axis(Value x, Value axis);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "converter/builders/control.h"
+#include "converter/builders/ranks.h"
 #include "converter/graph/graph.h"
 #include "converter/graph/symbols.h"
 
@@ -64,35 +64,12 @@ Value choose_sizes(Value result, const Values& operands) {
   return with_sizes(result, *sizes);
 }
 
-// The highest rank that a value may have, which is known also for the result of branches that differ in rank.
-size_t highest_rank(Value value) {
-  if (value->ranked) return value.dims().size();
-  const Node* choice = produced_by(value, kBranch);
-  if (choice == nullptr) return SIZE_MAX;
-  const auto index = std::find(choice->outputs.begin(), choice->outputs.end(), value) - choice->outputs.begin();
-  return std::max(highest_rank(choice->blocks[0].results[index]), highest_rank(choice->blocks[1].results[index]));
-}
-
-ResultType broadcast_result(Type type, const Values& operands) {
-  Dims dims;
-  for (const Value operand : operands) {
-    if (operand->ranked) dims = broadcast_dims(dims, operand.dims());
-  }
-  for (const Value operand : operands) {
-    if (operand->ranked) continue;
-    const size_t rank = highest_rank(operand);
-    if (rank > dims.size()) return {type, {}, false};
-    dims = broadcast_dims(dims, unknown_dims(rank));
-  }
-  return {type, dims};
-}
-
 }  // namespace
 
 Value apply(Operation operation, const Values& operands) {
   if (operation.slot == nullptr)
     unsupported("the runtime has no such function from ", operands.back().type(), " to ", operation.type);
-  const ResultType result = broadcast_result(operation.type, operands);
+  const ResultType result = one_of(operation.type, broadcast_shapes(operands));
   operation.operands.resize(operands.size());
   std::iota(operation.operands.begin(), operation.operands.end(), 0);
   const FunctionId function = operation.function();

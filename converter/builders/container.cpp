@@ -28,70 +28,38 @@ Items with_parts(Items kinds, const Values& parts) {
   return kinds;
 }
 
-// Stands for any value that a loop variable may take, so that no size or constant of the first one is relied on.
-Items unknown_like(const Items& items) {
-  Values parts;
-  for (size_t i = 0; i < items.size(); ++i) {
-    for (const Value part : items[i].parts) {
-      const Dims dims = items[i].is_tensor() ? part->dims : unknown_dims(part->dims.size());
-      parts.push_back(Graph::active().parameter({part.type(), dims, part->ranked}));
-    }
-  }
-  return with_parts(items, parts);
-}
-
 void expect_as_many(const Items& a, const Items& b) {
   if (a.size() != b.size()) invalid("a subgraph gives ", b.size(), " values where ", a.size(), " are expected");
 }
 
-Items steady_loop(Value enter, const Items& initial, const ItemBody& body) {
-  Items kinds = initial;
-  for (Item& kind : kinds) generalise(kind, kind);
-  bool settled = std::all_of(kinds.begin(), kinds.end(), [](const Item& kind) { return kind.containers.empty(); });
-  while (!settled) {
-    const Items next = rehearse([&] { return body(unknown_like(kinds)).variables; });
-    expect_as_many(kinds, next);
-    settled = true;
-    for (size_t i = 0; i < kinds.size(); ++i) settled = !generalise(kinds[i], next[i]) && settled;
+// Sequences keep one layout from iteration to iteration, which lets them grow in place.
+Values loop_parts(Items items) {
+  for (Item& item : items) {
+    if (is_sequence(content_of(item))) item.parts.back() = padded_shapes(content_of(item));
   }
+  return parts_of(items);
+}
 
+// Gives nothing when the body shows that `kinds` must be more general, and then makes them so.
+std::optional<Items> try_loop(Value enter, Items& kinds, const ItemBody& body) {
+  const Items assumed = kinds;
+  bool changed = false;
   std::vector<bool> ends_optional(kinds.size());
-  const Values outputs = loop(enter, parts_of(kinds), [&](const Values& parts) {
-    ItemIteration next = body(with_parts(kinds, parts));
+  const Values outputs = loop(enter, loop_parts(assumed), [&](const Values& parts) {
+    ItemIteration next = body(with_parts(assumed, parts));
     expect_as_many(kinds, next.variables);
     for (size_t i = 0; i < kinds.size(); ++i) {
       ends_optional[i] = is_optional(next.variables[i]);
-      if (ends_optional[i] && !is_optional(kinds[i])) invalid("a loop variable turns from a tensor into an optional");
+      changed |= generalise(kinds[i], next.variables[i]);
       generalise(next.variables[i], kinds[i]);
     }
-    return Iteration{.go_on = next.go_on, .variables = parts_of(next.variables), .stacked = next.stacked};
+    const Values variables = changed ? parts : loop_parts(next.variables);
+    return Iteration{.go_on = next.go_on, .variables = variables, .stacked = next.stacked};
   });
+  if (changed) return std::nullopt;
   Items results = with_parts(kinds, outputs);
   for (size_t i = 0; i < kinds.size(); ++i) {
     if (!ends_optional[i]) results[i] = required_content(results[i]);
-  }
-  return results;
-}
-
-bool changes_a_rank(const Items& before, const Items& after) {
-  expect_as_many(before, after);
-  for (size_t i = 0; i < before.size(); ++i) {
-    if (!before[i].containers.empty() || !after[i].containers.empty()) continue;
-    const Value a = before[i].parts[0];
-    const Value b = after[i].parts[0];
-    if (a->ranked && b->ranked && a.rank() != b.rank()) return true;
-  }
-  return false;
-}
-
-// One iteration, and then a loop for the others.
-Items peeled_loop(const Items& initial, const ItemBody& body) {
-  const ItemIteration first = body(initial);
-  Items results = steady_loop(first.go_on, first.variables, body);
-  for (size_t i = 0; i < first.stacked.size(); ++i) {
-    Value& stack = results[initial.size() + i].parts[0];
-    const Value rest = reshape(stack, {size_along(stack, 0), shape_of(first.stacked[i])});
-    stack = concat({unsqueeze(first.stacked[i], {0}), rest}, 0);
   }
   return results;
 }
@@ -165,9 +133,9 @@ bool generalise(Item& item, const Item& other) {
   bool changed = is_optional(other) && !is_optional(item);
   if (changed) item = present_optional(item);
   if (is_sequence(mine)) {
-    const int64_t rank = common_rank(element_rank(mine), element_rank(theirs));
-    changed = changed || rank != element_rank(mine);
-    item.sequence = std::make_shared<SequenceFacts>(SequenceFacts{.rank = rank, .elements = {}});
+    const RankSet ranks = element_ranks(mine) | element_ranks(theirs);
+    changed = changed || ranks != element_ranks(mine);
+    item.sequence = std::make_shared<SequenceFacts>(SequenceFacts{.ranks = ranks, .elements = {}});
   }
   return changed;
 }
@@ -175,29 +143,14 @@ bool generalise(Item& item, const Item& other) {
 Items loop_items(Value enter, const Items& initial, const ItemBody& body) {
   Items kinds = initial;
   for (Item& kind : kinds) generalise(kind, kind);
-  if (!changes_a_rank(kinds, rehearse([&] { return body(unknown_like(kinds)).variables; }))) {
-    return steady_loop(enter, initial, body);
+  for (;;) {
+    Block block;
+    std::optional<Items> results;
+    Graph::active().build_in(block, [&] { results = try_loop(enter, kinds, body); });
+    if (!results) continue;
+    Graph::active().append(std::move(block));
+    return *results;
   }
-  // Such as a sum that starts as a scalar zero. The body can be lowered only for one rank at a time.
-  if (enter.scalar() == 1) return peeled_loop(initial, body);
-  Block entered;
-  Block skipped;
-  Items results;
-  Graph::active().build_in(entered, [&] { results = peeled_loop(initial, body); });
-  Items untouched = initial;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (i >= initial.size()) {
-      Ints no_entries = results[i].parts[0].dims();
-      for (int64_t& dim : no_entries) dim = std::max<int64_t>(dim, 0);
-      no_entries[0] = 0;
-      untouched.emplace_back(constant(Array::of_bytes(results[i].element, no_entries, {})));
-    }
-    generalise(results[i], untouched[i]);
-    generalise(untouched[i], results[i]);
-  }
-  for (const Value part : parts_of(results)) Graph::add_result(entered, part);
-  for (const Value part : parts_of(untouched)) Graph::add_result(skipped, part);
-  return with_parts(results, branch(enter, std::move(entered), std::move(skipped)));
 }
 
 Items rehearse(const std::function<Items()>& body) {

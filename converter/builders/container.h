@@ -21,7 +21,7 @@ Item content_of(Item item);
 Item required_content(const Item& item);
 
 // Makes `item` a kind that `other` can be too, where control flow joins them: an optional if that is one, and with only
-// the facts that hold for both. Returns whether its kind or rank changed, and throws when the two cannot be joined.
+// the facts that hold for both. Returns whether its kind or ranks changed, and throws when the two cannot be joined.
 bool generalise(Item& item, const Item& other);
 
 struct ItemIteration {
@@ -32,7 +32,7 @@ struct ItemIteration {
 
 using ItemBody = std::function<ItemIteration(const Items& variables)>;
 
-// As `loop`. A variable may start as an optional and go on as its content, or take another rank in the first iteration.
+// As `loop`. A variable may start as an optional and go on as its content.
 Items loop_items(Value enter, const Items& initial, const ItemBody& body);
 
 // Calls `body` for the kinds and types of its results alone: nothing that it emits is run.

@@ -7,7 +7,7 @@
 
 namespace mote::convert {
 
-// Input 0 chooses between two blocks.
+// Has one block more than inputs. The first input that is true chooses its block; if none is, the last block runs.
 inline constexpr Contract kBranch = {.name = "Branch"};
 // Inputs: whether to enter, then the variables' first values. The one block's parameters are the variables, and its
 // results are whether to go on, their next values, and the values to stack. Outputs: the variables, then the stacks.
@@ -19,8 +19,10 @@ void require(Value condition, const std::string& message);
 // The two bodies return equally many values, of the same types. Only one is called when the condition is a constant.
 Values branch(Value condition, const std::function<Values()>& if_true, const std::function<Values()>& if_false);
 
-// As `branch`, on blocks that are already built.
-Values branch(Value condition, Block if_true, Block if_false);
+// Emits a kBranch node whose blocks are already built and have no results yet.
+Node& open_branch(const Values& conditions, std::vector<Block> blocks);
+// Gives such a node another output, which is one of `results`: a value from each block.
+Value add_branch_result(Node& branch, const Values& results);
 
 struct Iteration {
   // One bool.
@@ -31,7 +33,7 @@ struct Iteration {
 };
 
 // Repeats `body` while the bool `enter`, and then `go_on`, holds. Returns the last variables and then the stacks. The
-// body is called a few times at conversion, until it is known which of the variables' dimensions stay the same.
+// body is called a few times at conversion, until all the shapes that the variables may take are known.
 Values loop(Value enter, const Values& initial, const std::function<Iteration(const Values& variables)>& body);
 
 }  // namespace mote::convert

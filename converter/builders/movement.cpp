@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
+#include "converter/builders/ranks.h"
 #include "converter/graph/params.h"
 #include "converter/graph/symbols.h"
 #include "format/movement_generated.h"
@@ -71,6 +74,43 @@ std::optional<Dims> bounds_of(Value bounds) {
   return numbers;
 }
 
+bool may_be_empty(const Dims& dims) {
+  return std::ranges::any_of(dims, [](Dim dim) { return dim <= 0; });
+}
+
+// The piece that gives a concatenation its rank. An empty one of another rank, most often a vector, is skipped.
+Value leading_piece(const Values& pieces) {
+  const auto weight = [](Value piece) -> int64_t {
+    if (!piece->ranked) return 1;
+    if (piece.rank() == 0) invalid("a scalar cannot be concatenated");
+    if (!may_be_empty(piece.dims())) return kMaxRank + 1;
+    return dim_product(piece.dims()) == 0 ? -1 : piece.rank() == 1 ? 0 : piece.rank();
+  };
+  return *std::ranges::max_element(pieces, {}, weight);
+}
+
+// The shape of pieces joined along an axis. One of length 0 is skipped, whatever its other sizes are.
+Dims joined_dims(const Shapes& shapes, size_t axis) {
+  const auto present = std::ranges::find_if(shapes, [&](const Dims& dims) { return dims[axis] > 0; });
+  Dims joined = present != shapes.end() ? *present : shapes[0];
+  Dim length = 0;
+  for (const Dims& own : shapes) {
+    length = dim_sum(length, own[axis]);
+    for (size_t other = 0; other < joined.size(); ++other) {
+      if (other == axis) continue;
+      if (present == shapes.end()) {
+        joined[other] = dim_either(own[axis], own[other], joined[other]);
+      } else if (own[axis] > 0 && is_known(own[other])) {
+        if (is_known(joined[other]) && joined[other] != own[other])
+          invalid("shapes ", describe(*present), " and ", describe(own), " do not join along axis ", axis);
+        joined[other] = own[other];
+      }
+    }
+  }
+  joined[axis] = length;
+  return joined;
+}
+
 }  // namespace
 
 Value transpose(Value x, const Ints& permutation) {
@@ -116,7 +156,6 @@ Value slice(Value x, Value starts, Value ends, Value axes, Value steps) {
   const auto list = [](Value bounds) { return bounds ? Extent(bounds).value : Value(); };
   const Node node = make_node(
       slot::slice, {.x = x, .starts = list(starts), .ends = list(ends), .axes = list(axes), .steps = list(steps)});
-  if (!x->ranked) return emit(node, {{x.type(), {}, false}})[0];
 
   const auto first = bounds_of(node.in(kSlice.starts));
   const auto last = bounds_of(node.in(kSlice.ends));
@@ -178,7 +217,7 @@ Values split(Value x, int64_t axis, int64_t parts) {
 Value expand(Value x, Value sizes) {
   sizes = Extent(sizes).value;
   ResultType result{x.type(), {}, false};
-  if (std::optional<Dims> asked = sizes_of(sizes); asked && x->ranked) {
+  if (std::optional<Dims> asked = sizes_of(sizes); asked) {
     for (Dim& size : *asked) {
       if (!is_known(size) && !is_symbol(size)) size = unknown_dim();
     }
@@ -190,32 +229,32 @@ Value expand(Value x, Value sizes) {
 
 Value concat(const Values& pieces, int64_t axis) {
   if (pieces.empty()) invalid("there is nothing to concatenate");
-  const auto ranked = std::find_if(pieces.begin(), pieces.end(), [](Value piece) { return piece->ranked; });
-  const Value model = ranked != pieces.end() ? *ranked : pieces[0];
+  const Value model = leading_piece(pieces);
   axis = model.axis(axis);
   const auto at = static_cast<size_t>(axis);
-  Dims dims = model.dims();
-  dims[at] = 0;
+  Shapes shapes;
   Values kept;
   std::optional<Dims> sizes = Dims{};
   for (const Value piece : pieces) {
     if (piece.type() != model.type())
       invalid("operands have the different types ", model.type(), " and ", piece.type());
-    const Dims own = piece->ranked ? piece.dims() : unknown_dims(dims.size());
-    for (size_t other = 0; other < dims.size() && own.size() == dims.size(); ++other) {
-      if (other == at || !is_known(own[other])) continue;
-      if (is_known(dims[other]) && dims[other] != own[other]) dims.clear();
-      if (!dims.empty()) dims[other] = own[other];
+    if (piece->ranked && piece.rank() != model.rank()) {
+      const std::string message =
+          text_of("shapes ", describe(model.dims()), " and ", describe(piece.dims()), " do not join along axis ", axis);
+      require(equal(size_between(piece, 0, piece.rank()), 0), message);
+      continue;
     }
-    if (own.size() != dims.size()) {
-      invalid("shapes ", describe(model.dims()), " and ", describe(own), " do not join along axis ", axis);
+    if (!piece->ranked && may_be_empty(model.dims())) {
+      require(equal(rank_of(piece), static_cast<double>(model.rank())) | equal(size_along(flat(piece), 0), 0),
+              "the operands differ in rank");
     }
-    dims[at] = dim_sum(dims[at], own[at]);
+    const Dims& own = shapes.emplace_back(piece->ranked ? piece.dims() : unknown_dims(model.dims().size()));
     if (own[at] != 0) kept.push_back(piece);
     const std::optional<Dims> own_sizes = sizes_of(piece);
     if (sizes && own_sizes) sizes->insert(sizes->end(), own_sizes->begin(), own_sizes->end());
     if (!own_sizes) sizes.reset();
   }
+  const Dims dims = joined_dims(shapes, at);
   if (kept.size() <= 1) return kept.empty() ? model : kept[0];
   while (kept.size() > kMaxOperands) {
     Values joined;
@@ -235,9 +274,8 @@ Value concat(const Values& pieces, int64_t axis) {
 Value gather(Value x, Value indices, int64_t axis) {
   if (!is_integer(indices.type())) invalid("indices must be integers, but are ", indices.type());
   if (indices.type() != Type::kInt32) indices = cast(indices, Type::kInt64);
-  if (x->ranked || axis < 0 || axis >= kMaxRank) axis = x.axis(axis);
+  axis = x.axis(axis);
   const Node node = make_node(slot::gather, {.x = x, .indices = indices}, along(axis));
-  if (!x->ranked || !indices->ranked) return emit(node, {{x.type(), {}, false}})[0];
 
   Dims dims = x.dims();
   dims.insert(dims.erase(dims.begin() + axis), indices.dims().begin(), indices.dims().end());

@@ -1,13 +1,17 @@
 #include "converter/builders/sequence.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "converter/builders/axes.h"
+#include "converter/builders/choice.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/lookup.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/ranks.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/strings.h"
 
@@ -18,18 +22,27 @@ namespace {
 constexpr int64_t kMaxSeparateElements = 256;
 
 Value shapes_of(const Item& sequence) { return expect_sequence(sequence).parts.back(); }
+Value starts_of(const Item& sequence) { return expect_sequence(sequence).parts.end()[-2]; }
+
+Value starts_from(Value shapes) {
+  return cumulate(Combine::kAdd, reduce(Reduction::kProduct, abs(shapes), {1}, false), 0, true, false);
+}
+
+RankSet only(int64_t rank) { return RankSet().set(static_cast<size_t>(rank)); }
+
+int64_t highest(RankSet ranks) { return std::max<int64_t>(std::bit_width(ranks.to_ulong()), 1) - 1; }
 
 // The elements end to end, as a tensor.
 Item flat_of(Item sequence) {
   sequence.containers.clear();
-  sequence.parts.pop_back();
+  sequence.parts.resize(sequence.parts.size() - 2);
   sequence.sequence = nullptr;
   return sequence;
 }
 
-Item assemble(Item flat, Value shapes, SequenceFacts facts) {
+Item assemble(Item flat, Value starts, Value shapes, SequenceFacts facts) {
   flat.containers = {Container::kSequence};
-  flat.parts.push_back(shapes);
+  flat.parts.insert(flat.parts.end(), {starts, shapes});
   flat.sequence = std::make_shared<SequenceFacts>(std::move(facts));
   return flat;
 }
@@ -58,46 +71,68 @@ const Items* elements_of(const Item& sequence) {
   return facts != nullptr && facts->elements ? &*facts->elements : nullptr;
 }
 
-// Joins sequences, padding their shapes with -1 to one width.
+Value padded_to(Value shapes, int64_t width) {
+  if (shapes.dim(1) == width) return shapes;
+  const Value length = size_along(shapes, 0);
+  const Value padding = full(shape({length, static_cast<double>(width) - size_along(shapes, 1)}), Type::kInt64, -1);
+  return reshape(concat({shapes, padding}, 1), {length, width});
+}
+
 Item chain(const Items& sequences, std::optional<Items> elements = {}) {
-  Value width = scalar(Type::kInt64, 0);
-  int64_t rank = SequenceFacts::kNoElements;
-  for (const Item& sequence : sequences) {
-    width = maximum(width, size_along(shapes_of(sequence), 1));
-    rank = common_rank(rank, element_rank(sequence));
-  }
+  RankSet ranks;
+  for (const Item& sequence : sequences) ranks |= element_ranks(sequence);
   Items flats;
+  Values starts;
   Values shapes;
+  Value before;
   for (const Item& sequence : sequences) {
-    const Value rows = shapes_of(sequence);
-    const Value missing = width - size_along(rows, 1);
     flats.push_back(flat_of(sequence));
-    shapes.push_back(missing.scalar() == 0
-                         ? rows
-                         : concat({rows, full(shape({size_along(rows, 0), missing}), Type::kInt64, -1)}, 1));
+    starts.push_back(before ? starts_of(sequence) + before : starts_of(sequence));
+    shapes.push_back(padded_to(shapes_of(sequence), highest(ranks)));
+    const Value count = size_along(sequence.parts[0], 0);
+    before = before ? before + count : count;
   }
-  return assemble(concat_items(flats, 0), concat(shapes, 0), {.rank = rank, .elements = std::move(elements)});
+  const Item flat = concat_items(flats, 0);
+  const Value all_starts = concat(starts, 0);
+  return assemble(flat, all_starts, concat(shapes, 0), {.ranks = ranks, .elements = std::move(elements)});
 }
 
 Item singleton(const Item& element) {
   const Value x = expect_plain(element).parts[0];
-  const int64_t rank = x->ranked ? x.rank() : SequenceFacts::kAnyRank;
-  const Value count = x->ranked ? size_between(x, 0, rank) : reduce(Reduction::kProduct, shape_of(x), {0});
-  return assemble(holding(element, reshape(x, {count})), unsqueeze(shape_of(x), {0}), {.rank = rank, .elements = {}});
+  RankSet ranks;
+  for (const Dims& dims : possible_shapes(x)) ranks.set(dims.size());
+  return assemble(holding(element, flat(x)), constant(Ints{0}), unsqueeze(shape_of(x), {0}),
+                  {.ranks = ranks, .elements = {}});
 }
 
 // Elements [begin, end).
 Item range_of(const Item& sequence, Value begin, Value end) {
-  const Value sizes = reduce(Reduction::kProduct, abs(shapes_of(sequence)), {1}, false);
-  const auto offset = [&](Value index) { return reduce(Reduction::kSum, slice(sizes, 0, 0, index), {0}); };
-  const Value first = offset(begin);
-  const Item flat = holding(flat_of(sequence), slice(sequence.parts[0], 0, first, offset(end)));
-  return assemble(flat, slice(shapes_of(sequence), 0, begin, end), {.rank = element_rank(sequence), .elements = {}});
+  const Value bounds = shape({starts_of(sequence), size_along(sequence.parts[0], 0)});
+  const Value first = gather(bounds, begin);
+  const Item flat = holding(flat_of(sequence), slice(sequence.parts[0], 0, first, gather(bounds, end)));
+  const Value starts = slice(starts_of(sequence), 0, begin, end) - first;
+  return assemble(flat, starts, slice(shapes_of(sequence), 0, begin, end),
+                  {.ranks = element_ranks(sequence), .elements = {}});
+}
+
+// The sizes on which all elements of one rank agree stay known.
+Shapes element_shapes(const Item& sequence) {
+  Shapes shapes;
+  if (const Items* elements = elements_of(sequence)) {
+    for (const Item& element : *elements) {
+      for (const Dims& dims : possible_shapes(element.parts[0])) include(shapes, dims);
+    }
+    return shapes;
+  }
+  for (size_t rank = 0; rank <= kMaxRank; ++rank) {
+    if (element_ranks(sequence)[rank]) shapes.push_back(unknown_dims(rank));
+  }
+  return shapes;
 }
 
 // Throwing lets an If that guards against an empty sequence take its result's rank from its other branch.
 void expect_elements(const Item& sequence) {
-  if (element_rank(sequence) == SequenceFacts::kNoElements) invalid("the sequence is empty");
+  if (element_ranks(sequence).none()) invalid("the sequence is empty");
 }
 
 // Counted from the start. `beyond` is 1 where the place after the last element is allowed.
@@ -124,6 +159,33 @@ Value product_of(Value sizes, int64_t begin, int64_t end) {
   return reduce(Reduction::kProduct, slice(sizes, 0, begin, end), {0}, false);
 }
 
+Item concat_of_rank(const Item& sequence, int64_t element_rank, int64_t axis, bool new_axis) {
+  const int64_t rank = element_rank + (new_axis ? 1 : 0);
+  if (axis < -rank || axis >= rank) invalid("axis ", axis, " is out of range for rank ", rank);
+  if (axis < 0) axis += rank;
+  Value shapes = gather(shapes_of(sequence), iota(element_rank), 1);
+  if (element_ranks(sequence).count() > 1) {
+    const Value ranks = reduce(Reduction::kSum, cast(greater_equal(shapes_of(sequence), 0), Type::kInt64), {1});
+    require(equal(ranks, static_cast<double>(element_rank)), "the elements differ in rank");
+  }
+  if (new_axis) {
+    const Value ones = full(shape({size_along(shapes, 0), 1}), Type::kInt64, 1);
+    shapes = concat({slice(shapes, 1, 0, axis), ones, slice(shapes, 1, axis, rank)}, 1);
+  }
+  const Value on_axis = equal(iota(rank), static_cast<double>(axis));
+  const Value first = pick(shapes, 0, 0);
+  require(on_axis | equal(shapes, first), "the elements' shapes differ on another axis than the one joined");
+  const Value lengths = pick(shapes, 1, axis);
+  const Value length = reduce(Reduction::kSum, lengths, {0}, false);
+  const Value outer = product_of(first, 0, axis);
+  Value joined = sequence.parts[0];
+  if (axis != 0) {
+    const Value lines = reshape(joined, {outer * length, product_of(first, axis + 1, rank)});
+    joined = gather(lines, places_in_pieces(outer, length, lengths));
+  }
+  return holding(flat_of(sequence), reshape(joined, where(on_axis, length, first)));
+}
+
 }  // namespace
 
 bool is_sequence(const Item& item) { return item.containers == std::vector{Container::kSequence}; }
@@ -133,21 +195,28 @@ const Item& expect_sequence(const Item& item) {
   return item;
 }
 
-int64_t element_rank(const Item& sequence) {
-  if (sequence.sequence != nullptr) return sequence.sequence->rank;
+RankSet element_ranks(const Item& sequence) {
+  if (sequence.sequence != nullptr) return sequence.sequence->ranks;
   const Dim width = shapes_of(sequence).dim(1);
-  return is_known(width) ? width : SequenceFacts::kAnyRank;
+  return is_known(width) && width <= kMaxRank ? only(width) : RankSet().set();
 }
 
-int64_t common_rank(int64_t a, int64_t b) {
-  if (a == SequenceFacts::kNoElements) return b;
-  return b == SequenceFacts::kNoElements || a == b ? a : SequenceFacts::kAnyRank;
+Value padded_shapes(const Item& sequence) { return padded_to(shapes_of(sequence), highest(element_ranks(sequence))); }
+
+Item from_port(Item item) {
+  if (is_sequence(content_of(item))) item.parts.insert(item.parts.end() - 1, starts_from(item.parts.back()));
+  return item;
+}
+
+Values port_parts(Item item) {
+  if (is_sequence(content_of(item))) item.parts.erase(item.parts.end() - 2);
+  return item.parts;
 }
 
 Item empty_sequence(Type element) {
   const Item flat = element == Type::kString ? constant_item(vector_of(std::vector<std::string>()))
                                              : constant(Array::of_bytes(element, {0}, {}));
-  return assemble(flat, constant<int64_t>({0, 0}, {}), {.rank = SequenceFacts::kNoElements, .elements = Items()});
+  return assemble(flat, constant(Ints{}), constant<int64_t>({0, 0}, {}), {.ranks = {}, .elements = Items()});
 }
 
 Item sequence_of(const Items& elements) {
@@ -169,22 +238,13 @@ Item element_at(const Item& sequence, Value position) {
       elements != nullptr && known >= 0 && known < std::ssize(*elements)) {
     return (*elements)[static_cast<size_t>(*known)];
   }
-  const Item one = range_of(sequence, index, index + 1);
-  const Value row = merge_axes(shapes_of(one), 0, 2);
-  const int64_t rank = element_rank(sequence);
-  Value sizes = rank >= 0 ? gather(row, iota(rank)) : gather(row, true_positions(greater_equal(row, 0)));
-  if (elements != nullptr && rank > 0) {
-    // The sizes on which all elements agree stay known.
-    std::vector<Extent> extents;
-    for (int64_t axis = 0; axis < rank; ++axis) {
-      const Value first = elements->front().parts[0];
-      const bool agreed = std::all_of(elements->begin(), elements->end(),
-                                      [&](const Item& other) { return other.parts[0].dim(axis) == first.dim(axis); });
-      extents.emplace_back(agreed ? size_along(first, axis) : pick(sizes, 0, axis));
-    }
-    sizes = shape(extents);
-  }
-  return holding(flat_of(one), reshape(one.parts[0], sizes));
+  const Value row = gather(shapes_of(sequence), index);
+  const Shapes shapes = element_shapes(sequence);
+  const Value sizes =
+      gather(row, shapes.size() == 1 ? iota(std::ssize(shapes[0])) : true_positions(greater_equal(row, 0)));
+  const Value first = gather(starts_of(sequence), index);
+  const Value elements_in_line = slice(sequence.parts[0], 0, first, first + reduce(Reduction::kProduct, sizes, {0}));
+  return holding(flat_of(sequence), reshape_to_one_of(elements_in_line, sizes, shapes));
 }
 
 Item with_element(const Item& sequence, const Item& element, Value position) {
@@ -239,13 +299,15 @@ Item split_to_sequence(const Item& x, int64_t axis, Value lengths, bool keep_axi
   const Value flat = merge_axes(scatter_nd(lines, unsqueeze(places, {1}), lines), 0, 2);
   Value shapes = where(equal(iota(data.rank()), static_cast<double>(axis)), unsqueeze(lengths, {1}), shape_of(data));
   if (!keep_axis) shapes = concat({slice(shapes, 1, 0, axis), slice(shapes, 1, axis + 1, data.rank())}, 1);
-  return assemble(holding(x, flat), shapes, {.rank = data.rank() - (keep_axis ? 0 : 1), .elements = {}});
+  return assemble(holding(x, flat), starts_from(shapes), shapes,
+                  {.ranks = only(data.rank() - (keep_axis ? 0 : 1)), .elements = {}});
 }
 
 Item concat_sequence(const Item& sequence, int64_t axis, bool new_axis) {
   expect_elements(sequence);
   require(greater(length_of(sequence), 0), "the sequence is empty");
-  if (const Items* known = elements_of(sequence); known != nullptr && !known->empty()) {
+  if (const Items* known = elements_of(sequence);
+      known != nullptr && !known->empty() && element_ranks(sequence).count() == 1) {
     Items pieces = *known;
     if (new_axis) {
       for (Item& piece : pieces) piece.parts[0] = unsqueeze(piece.parts[0], {axis});
@@ -253,27 +315,8 @@ Item concat_sequence(const Item& sequence, int64_t axis, bool new_axis) {
     return concat_items(pieces, axis);
   }
 
-  if (element_rank(sequence) < 0) unsupported("the rank of the sequence's elements must be known at conversion");
-  const int64_t rank = element_rank(sequence) + (new_axis ? 1 : 0);
-  if (axis < -rank || axis >= rank) invalid("axis ", axis, " is out of range for rank ", rank);
-  if (axis < 0) axis += rank;
-  Value shapes = gather(shapes_of(sequence), iota(element_rank(sequence)), 1);
-  if (new_axis) {
-    const Value ones = full(shape({size_along(shapes, 0), 1}), Type::kInt64, 1);
-    shapes = concat({slice(shapes, 1, 0, axis), ones, slice(shapes, 1, axis, rank)}, 1);
-  }
-  const Value on_axis = equal(iota(rank), static_cast<double>(axis));
-  const Value first = pick(shapes, 0, 0);
-  require(on_axis | equal(shapes, first), "the elements' shapes differ on another axis than the one joined");
-  const Value lengths = pick(shapes, 1, axis);
-  const Value length = reduce(Reduction::kSum, lengths, {0}, false);
-  const Value outer = product_of(first, 0, axis);
-  Value joined = sequence.parts[0];
-  if (axis != 0) {
-    const Value lines = reshape(joined, {outer * length, product_of(first, axis + 1, rank)});
-    joined = gather(lines, places_in_pieces(outer, length, lengths));
-  }
-  return holding(flat_of(sequence), reshape(joined, where(on_axis, length, first)));
+  return for_each_rank(element_at(sequence, scalar(Type::kInt64, 0)).parts[0],
+                       [&](Value first) { return concat_of_rank(sequence, first.rank(), axis, new_axis); });
 }
 
 }  // namespace mote::convert

@@ -1,26 +1,33 @@
-// Sequences of tensors, held as all their elements end to end and a matrix of their shapes. While the converter can
-// see each element, it also keeps them apart, and the joined form is computed only if something reads it.
+// Sequences of tensors, held as all their elements end to end, a vector of where each starts, and a matrix of their
+// shapes. While the converter can see each element, it also keeps them apart, and the joined form is computed only if
+// something reads it.
 #pragma once
 
+#include <bitset>
+
 #include "converter/graph/item.h"
+#include "runtime/core/tensor.h"
 
 namespace mote::convert {
 
-struct SequenceFacts {
-  static constexpr int64_t kNoElements = -2;
-  static constexpr int64_t kAnyRank = -1;
+using RankSet = std::bitset<kMaxRank + 1>;
 
-  // Of every element, or one of the above.
-  int64_t rank;
+struct SequenceFacts {
+  // Those that an element may have: none when it is certain to be empty.
+  RankSet ranks;
   std::optional<Items> elements;
 };
 
 // Of tensors, not of maps.
 bool is_sequence(const Item& item);
 const Item& expect_sequence(const Item& item);
-int64_t element_rank(const Item& sequence);
-// The rank of the elements of two sequences together.
-int64_t common_rank(int64_t a, int64_t b);
+RankSet element_ranks(const Item& sequence);
+// The matrix of shapes, exactly as wide as the highest rank.
+Value padded_shapes(const Item& sequence);
+
+// A port leaves out where a sequence's elements start. Other items pass unchanged.
+Item from_port(Item item);
+Values port_parts(Item item);
 
 Item empty_sequence(Type element);
 // There must be at least one.

@@ -1,6 +1,7 @@
 // Shapes as tensors, and views.
 #include <algorithm>
 
+#include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/sizes.h"
@@ -31,7 +32,11 @@ Value compute_size(Dim dim, Value nearby, int& budget) {
   const Symbol symbol = symbols()[dim];
   if (symbol.kind == Kind::kInput) return read_size(symbol.input, symbol.arguments[0]);
   Value size;
-  if (symbol.kind != Kind::kOpaque && --budget > 0) {
+  if (symbol.kind == Kind::kEither && --budget > 0) {
+    Values terms;
+    for (const Dim term : symbol.arguments) terms.push_back(compute_size(term, nearby, budget));
+    if (std::ranges::count(terms, Value()) == 0) size = where(equal(terms[0], 0), terms[2], terms[1]);
+  } else if (symbol.kind != Kind::kOpaque && --budget > 0) {
     const size_t terms = symbol.kind == Kind::kWindows ? 1 : symbol.arguments.size();
     for (size_t index = 0; index < terms; ++index) {
       const Value term = compute_size(symbol.arguments[index], nearby, budget);
@@ -95,6 +100,26 @@ Value as_int64_vector(Value sizes) {
                          {Type::kInt64, {wide->ranked ? dim_product(wide.dims()) : unknown_dim()}});
 }
 
+// With `copy_zeros`, a size that is computed as 0 copies the input's too. `sizes` is what is known of `asked`.
+Dims with_computed_zeros(Value x, Value asked, Dims sizes) {
+  const auto open = std::ranges::count_if(sizes, [](Dim size) { return size <= 0; });
+  const bool fills_x = std::ranges::all_of(sizes, [](Dim size) { return size > 0 || is_symbol(size); }) &&
+                       dim_product(sizes) == dim_product(x.dims());
+  for (int64_t axis = 0; axis < std::min(std::ssize(sizes), x.rank()); ++axis) {
+    Dim& size = sizes[static_cast<size_t>(axis)];
+    if (!is_symbol(size) || is_zero_with(size, x.dim(axis))) continue;
+    if (!fills_x) {
+      size = dim_either(size, size, x.dim(axis));
+    } else if (open > 1) {
+      // Here x is empty, so the copy can fit only if yet another size is 0. Knowing the symbols is worth more.
+      const Value is_zero = equal(Extent(pick(asked, 0, axis)).value, 0);
+      require(~is_zero | equal(size_along(x, axis), 0),
+              "a size is computed as 0, which copies one that is not: set allowzero");
+    }
+  }
+  return sizes;
+}
+
 // The dimensions that Reshape's `sizes` give. `is_exact` says that they certainly have as many elements as x.
 Dims reshaped_dims(Value x, Dims sizes, bool copy_zeros, bool& is_exact) {
   std::optional<size_t> inferred;
@@ -141,7 +166,6 @@ Value shape(const std::vector<Extent>& extents) {
 Value shape_of(Value x) { return x->ranked ? compute_sizes(x.dims(), x) : read_shape(x); }
 
 Value shape_of(Value x, int64_t begin, int64_t end) {
-  if (!x->ranked) return slice(read_shape(x), 0, begin, end);
   const auto clamped = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + x.rank() : axis, 0, x.rank());
   };
@@ -149,9 +173,7 @@ Value shape_of(Value x, int64_t begin, int64_t end) {
   return compute_sizes(Dims(first + clamped(begin), first + std::max(clamped(begin), clamped(end))), x);
 }
 
-Value size_along(Value x, int64_t axis) {
-  return reshape(x->ranked ? compute_sizes({x.dim(axis)}, x) : read_size(x, axis), constant(Ints{}));
-}
+Value size_along(Value x, int64_t axis) { return reshape(compute_sizes({x.dim(axis)}, x), constant(Ints{})); }
 
 Value size_between(Value x, int64_t begin, int64_t end) {
   if (begin >= end) return scalar(Type::kInt64, 1);
@@ -161,8 +183,9 @@ Value size_between(Value x, int64_t begin, int64_t end) {
 
 Value reshape(Value x, Value sizes, bool copy_zeros) {
   sizes = as_int64_vector(sizes);
-  const std::optional<Dims> asked = sizes_of(sizes);
+  std::optional<Dims> asked = sizes_of(sizes);
   if (!asked) return emit_view(x, sizes, copy_zeros, {x.type(), {}, false});
+  if (copy_zeros && std::ranges::any_of(*asked, is_symbol)) asked = with_computed_zeros(x, sizes, *asked);
   bool is_exact = false;
   const Dims dims = reshaped_dims(x, *asked, copy_zeros, is_exact);
   const Value simpler = is_exact ? constant_sizes(dims) : Value();
@@ -215,7 +238,7 @@ Value unsqueeze(Value x, const Ints& axes) {
 
 Value reinterpret(Value x, Type type) {
   if (size_of(type) != size_of(x.type())) invalid(x.type(), " and ", type, " differ in width");
-  return type == x.type() ? x : emit_view(x, {}, false, {type, x->dims, x->ranked});
+  return type == x.type() ? x : emit_view(x, {}, false, {type, x->dims, x->ranked, x->alternatives});
 }
 
 }  // namespace mote::convert

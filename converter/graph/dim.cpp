@@ -119,6 +119,21 @@ Dim dim_windows(Dim dim, int64_t offset, int64_t stride) {
   return symbols().intern(Kind::kWindows, {dim, offset, stride});
 }
 
+Dim dim_either(Dim test, Dim dim, Dim otherwise) {
+  if (is_known(test)) return test != 0 ? dim : otherwise;
+  if (dim == otherwise || (dim == test && is_zero_with(test, otherwise))) return dim;
+  return symbols().intern(Kind::kEither, {test, dim, otherwise});
+}
+
+bool is_zero_with(Dim a, Dim b) {
+  if (is_known(a) || b == 0) return a != 0 || b == 0;
+  const Dims factors = terms_of(b, Kind::kProduct).parts;
+  return std::ranges::all_of(terms_of(a, Kind::kProduct).parts, [&](Dim factor) {
+    const Terms sum = terms_of(factor, Kind::kSum);
+    return sum.number > 0 || std::ranges::count(factors, factor) != 0;
+  });
+}
+
 Dims broadcast_dims(const Dims& a, const Dims& b) {
   Dims result = a.size() >= b.size() ? a : b;
   const Dims& shorter = a.size() >= b.size() ? b : a;

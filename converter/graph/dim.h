@@ -30,6 +30,10 @@ Dim dim_product(const Dims& dims);
 std::optional<Dim> dim_quotient(Dim a, Dim b);
 // floor((dim + offset) / stride) + 1: how many places a window has along an axis.
 Dim dim_windows(Dim dim, int64_t offset, int64_t stride);
+// `dim` unless `test` is 0, and then `otherwise`.
+Dim dim_either(Dim test, Dim dim, Dim otherwise);
+// Whether `b` is certain to be 0 whenever `a` is.
+bool is_zero_with(Dim a, Dim b);
 
 // Throws when two known sizes do not broadcast.
 Dims broadcast_dims(const Dims& a, const Dims& b);

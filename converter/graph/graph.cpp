@@ -75,7 +75,12 @@ void replace(Node& node, const Values& replacements) {
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     const Value old = node.outputs[index];
     const Value replacement = replacements.at(index);
-    // A new value inherits the symbols that its readers were inferred with.
+    // A new value inherits the rank and the symbols that its readers were inferred with.
+    if (replacement->uses == 0 && replacement->producer != nullptr && !replacement->ranked) {
+      replacement->ranked = old->ranked;
+      replacement->dims = old->dims;
+      replacement->alternatives = old->alternatives;
+    }
     if (replacement->uses == 0 && replacement->producer != nullptr && old->ranked && replacement->ranked &&
         old.rank() == replacement.rank()) {
       for (size_t axis = 0; axis < old.dims().size(); ++axis) {

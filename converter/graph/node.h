@@ -19,6 +19,8 @@ struct ValueData {
   // Depends on constants alone, but may be unfolded because it is larger than they are.
   bool is_static = false;
   Dims dims;
+  // Unless it is ranked: the shapes that it may have, as in builders/ranks.h. None stands for any.
+  std::vector<Dims> alternatives;
   // Null for constants, model inputs and loop variables.
   Node* producer = nullptr;
   // Set for constants.
@@ -43,7 +45,7 @@ class Value {
   ValueData* operator->() const;
 
   Type type() const { return (*this)->type; }
-  // These throw for the rare value whose rank is unknown. A negative axis counts from the end.
+  // These throw UnknownRank for a value that is not ranked. A negative axis counts from the end.
   const Dims& dims() const;
   int64_t rank() const { return static_cast<int64_t>(dims().size()); }
   Dim dim(int64_t axis) const { return dims()[this->axis(axis)]; }
@@ -62,6 +64,16 @@ class Value {
 };
 
 using Values = std::vector<Value>;
+
+// The importer answers this by lowering the node again for each rank, so a lowering must let it pass.
+struct UnknownRank : Error {
+  explicit UnknownRank(Value value)
+      : Error(ErrorCode::kUnsupported,
+              "the rank of an operand is not known before the run; giving input shapes may help"),
+        value(value) {}
+
+  Value value;
+};
 
 // One function of an elementwise program. Register 0 is the kernel's result (for an `elementwise` node, input 0), the
 // node's program inputs follow, and then each operation's result in turn.
@@ -120,6 +132,7 @@ struct ResultType {
   Type type;
   Dims dims;
   bool ranked = true;
+  std::vector<Dims> alternatives = {};
 };
 
 // Adds a node to the end of the current block, and returns its outputs.

@@ -27,6 +27,8 @@ struct Symbol {
     kBroadcast,
     // The smaller of two dimensions.
     kMinimum,
+    // Three dimensions, as in dim_either.
+    kEither,
   };
 
   Kind kind = Kind::kOpaque;

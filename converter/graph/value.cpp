@@ -49,7 +49,7 @@ ValueData* Value::operator->() const {
 }
 
 const Dims& Value::dims() const {
-  if (!(*this)->ranked) unsupported("the rank of an operand is not known before the run; giving input shapes may help");
+  if (!(*this)->ranked) throw UnknownRank(*this);
   return data_->dims;
 }
 
@@ -76,6 +76,7 @@ Value Graph::Storage::new_value(const ResultType& type) {
   value.type = type.type;
   value.ranked = type.ranked;
   value.dims = type.dims;
+  value.alternatives = type.alternatives;
   Shape known;
   for (Dim& dim : value.dims) {
     // A negative size is left for the kernel to refuse.

@@ -1,9 +1,12 @@
 #include "converter/import/import.h"
 
+#include <algorithm>
 #include <set>
 
+#include "converter/builders/sequence.h"
 #include "converter/convert.h"
 #include "converter/graph/symbols.h"
+#include "converter/import/expansion.h"
 #include "converter/import/scope.h"
 
 namespace mote::convert {
@@ -16,8 +19,9 @@ void fix_shape(Port& port, const Ints& dims) {
   if (!shape) shape.emplace(dims.size());
   Dims declared;
   for (const OnnxDim& dim : *shape) declared.push_back(dim.size);
-  bool fits = dims.size() == declared.size() && all_known(dims);
+  bool fits = dims.size() == declared.size() && std::ranges::all_of(dims, [](int64_t size) { return size >= -1; });
   for (size_t axis = 0; fits && axis < dims.size(); ++axis) {
+    if (dims[axis] == -1) continue;
     fits = declared[axis] < 0 || declared[axis] == dims[axis];
     (*shape)[axis] = {dims[axis], {}};
   }
@@ -111,7 +115,7 @@ class InputBuilder {
 // The declared shape supplies only the names of dynamic dimensions, and the shapes inside containers.
 Port output_port(const OnnxPort& declared, const Item& item) {
   if (!item) invalid("output \"", declared.name, "\" has no value");
-  Port port{declared.name, {item.containers, item.element, item.key, declared.type.shape}, item.parts.size()};
+  Port port{declared.name, {item.containers, item.element, item.key, declared.type.shape}, port_parts(item).size()};
   if (!item.containers.empty()) return port;
   const Value tensor = item.parts[0];
   std::optional<std::vector<OnnxDim>>& shape = port.type.shape;
@@ -125,6 +129,7 @@ Port output_port(const OnnxPort& declared, const Item& item) {
 
 void import_model(const OnnxModel& model, Graph& graph) {
   Importer importer(model);
+  check_expansion(model, importer.catalog, importer.orders);
   graph.metadata = model.metadata;
   std::set<std::string_view> initializers;
   for (const auto& [name, array] : model.graph.initializers) initializers.insert(name);
@@ -143,11 +148,12 @@ void import_model(const OnnxModel& model, Graph& graph) {
       throw Error(error.code(), text_of("input \"", port.name, "\": ", error.what()));
     }
     port.part_count = arguments.back().parts.size();
+    arguments.back() = from_port(arguments.back());
   }
   const Items results = Scope(importer, model.opsets).lower_subgraph(model.graph, arguments);
   for (size_t index = 0; index < results.size(); ++index) {
     graph.outputs.push_back(output_port(model.graph.outputs[index], results[index]));
-    for (const Value part : results[index].parts) Graph::add_result(graph.main, part);
+    for (const Value part : port_parts(results[index])) Graph::add_result(graph.main, part);
   }
 }
 

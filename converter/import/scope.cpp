@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
+#include "converter/builders/container.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/strings.h"
+#include "converter/import/expansion.h"
 
 namespace mote::convert {
 namespace {
 
 constexpr int kDeepestNesting = 64;
-// Counts a function's nodes at each call, and a loop's each time that its body is traced.
-constexpr size_t kMostNodesLowered = 2'000'000;
 
 Items lower_in_float32(const Operator& entry, Context& context) {
   Type first = Type::kUndefined;
@@ -62,6 +62,9 @@ OnnxNode with_call_attributes(OnnxNode node, const std::vector<OnnxAttribute>& c
   return node;
 }
 
+// The importer lowers it itself, since later nodes may go on in its branches.
+const OperatorTable kOperators = {{"If", 1, "then_branch else_branch", Wrap::kNothing, nullptr}};
+
 }  // namespace
 
 Scope Scope::inner() {
@@ -83,14 +86,6 @@ const Item& Scope::find(const std::string& name) const {
   invalid("\"", name, "\" is never defined");
 }
 
-void Scope::bind(const OnnxNode& node, const Items& outputs) {
-  for (size_t index = 0; index < node.outputs.size(); ++index) {
-    if (node.outputs[index].empty()) continue;
-    if (index >= outputs.size() || !outputs[index]) invalid("the operator has no output ", index);
-    names_[node.outputs[index]] = outputs[index];
-  }
-}
-
 Items Scope::lower_subgraph(const OnnxGraph& graph, const Items& arguments) {
   Scope scope = inner();
   for (const auto& [name, array] : graph.initializers) {
@@ -106,27 +101,23 @@ Items Scope::lower_subgraph(const OnnxGraph& graph, const Items& arguments) {
   if (bound != arguments.size())
     invalid("graph \"", graph.name, "\" takes ", bound, " inputs but is given ", arguments.size());
   const OriginId origin = Graph::active().origin;
-  Items outputs = scope.lower_rest({graph, importer_.orders.of(graph).nodes});
+  Items outputs = scope.lower_nodes(graph);
   Graph::active().origin = origin;
   return outputs;
 }
 
-Items Scope::lower_rest(Rest rest) {
+Items Scope::lower_nodes(const OnnxGraph& source) {
   Graph& graph = Graph::active();
-  while (!rest.nodes.empty()) {
-    const OnnxNode& node = *rest.nodes.front();
-    rest.nodes = rest.nodes.subspan(1);
-    if (++importer_.nodes_lowered > kMostNodesLowered) {
-      throw Error(ErrorCode::kLimitExceeded,
-                  text_of("the model expands beyond the limit of ", kMostNodesLowered, " nodes"));
-    }
+  for (const OnnxNode* next : importer_.orders.of(source).nodes) {
+    const OnnxNode& node = *next;
     graph.origin = static_cast<OriginId>(graph.origins.size());
     graph.origins.push_back({label_of(node), node.op});
     try {
-      const std::optional<Items> outputs = call_attributes_ != nullptr
-                                               ? lower_node(with_call_attributes(node, *call_attributes_), rest)
-                                               : lower_node(node, rest);
-      if (outputs) return *outputs;
+      if (call_attributes_ != nullptr) {
+        lower_node(with_call_attributes(node, *call_attributes_));
+      } else {
+        lower_node(node);
+      }
     } catch (const NodeError&) {
       throw;
     } catch (const Error& error) {
@@ -134,29 +125,68 @@ Items Scope::lower_rest(Rest rest) {
     }
   }
   Items outputs;
-  outputs.reserve(rest.graph.outputs.size());
-  for (const OnnxPort& output : rest.graph.outputs) outputs.push_back(find(output.name));
+  outputs.reserve(source.outputs.size());
+  for (const OnnxPort& output : source.outputs) {
+    join(output.name);
+    outputs.push_back(find(output.name));
+  }
+  for (const std::shared_ptr<Choice>& choice : choices_) choice->place();
   return outputs;
 }
 
-std::optional<Items> Scope::lower_node(const OnnxNode& node, Rest rest) {
+Items Scope::inputs_of(const OnnxNode& node) const {
   Items inputs;
   inputs.reserve(node.inputs.size());
   for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? Item() : find(name));
-  const Operator* entry = importer_.catalog.find_operator(node, *opsets_);
-  if (entry == nullptr) {
+  return inputs;
+}
+
+Scope::Outputs Scope::lower_once(const OnnxNode& node, const Items& inputs) {
+  if (++importer_.nodes_lowered > kMostNodesInlined) refuse_expansion();
+  Outputs outputs;
+  if (const Operator* entry = importer_.catalog.find_operator(node, *opsets_)) {
+    Context context(node, importer_.catalog.opset_of(node, *opsets_), inputs, *this);
+    outputs = entry->lower != nullptr ? unvaried(lower_operator(*entry, context)) : lower_if(context);
+  } else {
     const OnnxFunction* function = importer_.catalog.find_function(node);
     if (function == nullptr) unsupported("the operator is not supported");
-    bind(node, call(*function, node, inputs));
-    return std::nullopt;
+    outputs = unvaried(call(*function, node, inputs));
   }
-  Context context(node, importer_.catalog.opset_of(node, *opsets_), std::move(inputs), *this);
-  if (entry->lower == nullptr) return lower_if(context, rest);
-  if (should_fork_on_squeeze(context, rest)) {
-    return fork_on_squeeze(node, context.inputs[0], context.inputs[0].parts[0].rank(), rest);
+  outputs.resize(node.outputs.size());
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (node.outputs[index].empty()) {
+      outputs[index] = {};
+    } else if (!outputs[index].joined && !outputs[index].choice) {
+      invalid("the operator has no output ", index);
+    }
   }
-  bind(node, lower_operator(*entry, context));
-  return std::nullopt;
+  return outputs;
+}
+
+Scope::Outputs Scope::lower_if(const Context& context) {
+  const Value condition = context[0];
+  if (condition.type() != Type::kBool) invalid("the condition must be bool, but is ", condition.type());
+  const OnnxGraph* bodies[] = {&context.graph("then_branch"), &context.graph("else_branch")};
+  if (const std::optional<double> known = condition.scalar())
+    return unvaried(lower_subgraph(*bodies[*known != 0 ? 0 : 1], {}));
+  for (const OnnxGraph* body : bodies) {
+    // A name that is never defined is wrong whichever branch is taken.
+    for (const std::string& name : importer_.orders.of(*body).captured) {
+      if (!name.empty()) find(name);
+    }
+  }
+  const auto choice = std::make_shared<Choice>(Values{condition, ~condition});
+  Outputs outputs =
+      choice->build([&](size_t arm) { return lower_subgraph(*bodies[arm], {}); }, Choice::Tolerate::kInvalid);
+  if (std::ranges::none_of(outputs, differs_in_rank)) {
+    choice->place();
+    return unvaried(joined(outputs));
+  }
+  // Types that cannot be joined are this node's fault, and not that of the one which happens to join them.
+  for (const Varied& output : outputs) {
+    if (Item first = output.choice ? output.arms[0] : Item()) generalise(first, output.arms[1]);
+  }
+  return outputs;
 }
 
 Items Scope::call(const OnnxFunction& function, const OnnxNode& node, const Items& arguments) {
@@ -173,7 +203,7 @@ Items Scope::call(const OnnxFunction& function, const OnnxNode& node, const Item
   for (size_t index = 0; index < function.body.inputs.size(); ++index) {
     scope.names_[function.body.inputs[index].name] = index < arguments.size() ? arguments[index] : Item();
   }
-  return scope.lower_rest({function.body, importer_.orders.of(function.body).nodes});
+  return scope.lower_nodes(function.body);
 }
 
 }  // namespace mote::convert

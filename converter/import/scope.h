@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "converter/builders/choice.h"
 #include "converter/graph/graph.h"
 #include "converter/import/catalog.h"
 #include "converter/import/order.h"
@@ -16,7 +17,8 @@ struct Importer {
   Catalog catalog;
   Orders orders;
   size_t nodes_lowered = 0;
-  size_t forks = 0;
+  // How many times over the choices around it have the current node lowered.
+  size_t copies = 1;
 };
 
 // An error that already names its node.
@@ -32,23 +34,27 @@ class Scope {
   Items lower_subgraph(const OnnxGraph& graph, const Items& arguments);
 
  private:
-  // The nodes of a graph that are still to be lowered.
-  struct Rest {
-    const OnnxGraph& graph;
-    std::span<const OnnxNode* const> nodes;
-  };
+  using Outputs = std::vector<Varied>;
 
   Scope inner();
   const Item& find(const std::string& name) const;
-  void bind(const OnnxNode& node, const Items& outputs);
-  Items lower_rest(Rest rest);
-  // Returns the graph's outputs if it has had to lower the rest of the graph too.
-  std::optional<Items> lower_node(const OnnxNode& node, Rest rest);
-  std::optional<Items> lower_if(const Context& context, Rest rest);
-  // For a Squeeze that leaves it to the run which axes of x go. Those from `axes` on are settled.
-  Items fork_on_squeeze(const OnnxNode& node, Item x, int64_t axes, Rest rest);
-  bool should_fork_on_squeeze(const Context& context, Rest rest);
+  Items lower_nodes(const OnnxGraph& graph);
+  Items inputs_of(const OnnxNode& node) const;
+  // Lowers a node on just these inputs.
+  Outputs lower_once(const OnnxNode& node, const Items& inputs);
+  Outputs lower_if(const Context& context);
   Items call(const OnnxFunction& function, const OnnxNode& node, const Items& arguments);
+
+  // In choices.cpp: what is done about values that depend on a choice, or whose rank is not known.
+  void lower_node(const OnnxNode& node);
+  void bind(const std::string& name, Varied item);
+  // Makes `find` work for a name, outside any arm.
+  void join(const std::string& name);
+  // The choice in whose arms the node is best lowered, if any, and those of its operands that depend on it.
+  std::pair<std::shared_ptr<Choice>, std::set<std::string>> choice_for(const OnnxNode& node);
+  // `attempts` counts the calls for one node. With `outermost`, later nodes share a choice that is made for it.
+  Outputs lower_for_any_rank(const OnnxNode& node, const Items& inputs, size_t& attempts, bool outermost);
+  Outputs build_arms(Choice& choice, const std::function<Items(size_t arm)>& body);
 
   Importer& importer_;
   const Opsets* opsets_;
@@ -57,6 +63,9 @@ class Scope {
   const std::vector<OnnxAttribute>* call_attributes_ = nullptr;
   int depth_ = 0;
   std::unordered_map<std::string, Item> names_;
+  // Names that depend on a choice. They enter `names_` only for the node that reads them.
+  std::unordered_map<std::string, Varied> varied_;
+  std::vector<std::shared_ptr<Choice>> choices_;
 };
 
 }  // namespace mote::convert

@@ -1,6 +1,7 @@
 // Loop and Scan.
 #include "converter/builders/loops.h"
 
+#include "converter/builders/choice.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
@@ -27,19 +28,27 @@ Items lower_body(const Context& c, const Items& arguments, size_t least) {
   return results;
 }
 
+// The counter and the condition are vectors of one element where the body declares them so.
+Value as_declared(const Context& c, size_t input, Value x) {
+  const std::vector<OnnxPort>& ports = c.graph("body").inputs;
+  if (input >= ports.size() || !ports[input].type.shape) return x;
+  return reshape(x, constant(ports[input].type.shape->empty() ? Ints{} : Ints{1}));
+}
+
 Results loop_node(Context& c) {
   const Value limit = c.has(0) ? one_element(c[0], Type::kInt64, "the trip count") : Value();
   const Value yes = scalar(Type::kBool, 1);
   const Value wanted = c.has(1) ? one_element(c[1], Type::kBool, "the condition") : yes;
   // A loop with a trip count and no condition is a plain `for`, which ignores the body's condition too.
   const bool conditional = c.has(1) || !limit;
-  // Inside the body the condition is true, in the shape that it was given.
-  const Value inside = c.has(1) ? reshape(yes, shape_of(c[1])) : yes;
+  // Inside the body the condition is true, in the shape that it is declared or else was given.
+  const Value inside = as_declared(c, 1, c.has(1) ? reshape(yes, shape_of(c[1])) : yes);
 
   Items initial = {scalar(Type::kInt64, 0)};
   for (size_t i = 2; i < c.inputs.size(); ++i) initial.push_back(c.item(i));
   const auto body = [&](const Items& variables) {
     Items arguments = variables;
+    arguments[0] = as_declared(c, 0, variables[0].parts[0]);
     arguments.insert(arguments.begin() + 1, inside);
     const Items results = lower_body(c, arguments, variables.size());
     const Value count = variables[0].parts[0] + 1;
@@ -99,8 +108,10 @@ Results scan_node(Context& c) {
   const size_t stacks = outputs.size() - states.size();
   for (size_t i = 0; i < stacks; ++i) {
     Value& stack = outputs[states.size() + i];
-    if (entry_of(c, "scan_output_directions", i, stacks) != 0) stack = flip(stack, 0);
-    stack = move_axis(stack, 0, entry_of(c, "scan_output_axes", i, stacks));
+    const bool backwards = entry_of(c, "scan_output_directions", i, stacks) != 0;
+    const int64_t axis = entry_of(c, "scan_output_axes", i, stacks);
+    if (!backwards && axis == 0) continue;
+    stack = for_each_rank(stack, [&](Value x) { return move_axis(backwards ? flip(x, 0) : x, 0, axis); }).parts[0];
   }
   return outputs;
 }
@@ -118,8 +129,9 @@ Results batched_scan(Context& c) {
     const Value length = c.has(0) ? gather(c[0], row) : longest;
     Values outputs = scan(c, rows_of(states, row), rows_of(scanned, row), length, "directions");
     for (size_t i = states.size(); c.has(0) && i < outputs.size(); ++i) {
-      const Value rest = shape({longest - length, shape_of(outputs[i], 1, outputs[i].rank())});
-      outputs[i] = concat({outputs[i], full(rest, outputs[i].type(), 0)}, 0);
+      outputs[i] = for_each_rank(outputs[i], [&](Value x) {
+                     return concat({x, full(shape({longest - length, shape_of(x, 1, x.rank())}), x.type(), 0)}, 0);
+                   }).parts[0];
     }
     return outputs;
   });

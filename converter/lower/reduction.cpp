@@ -58,9 +58,7 @@ class ReducedAxes {
   Value finish(Value reduced) const {
     if (keep_) return reduced;
     if (!mask_) return known_.empty() ? reduced : squeeze(reduced, distinct_axes(reduced));
-    if (!is_known(count_)) unsupported("without keepdims, the number of axes must be known at conversion");
-    if (count_ > rank_) invalid("there are ", count_, " axes for a tensor of rank ", rank_);
-    return reshape(reduced, reshape(gather(shape_of(reduced), true_positions(~mask_)), {rank_ - count_}));
+    return drop_axes(reduced, mask_, count_);
   }
 
  private:

@@ -1,7 +1,8 @@
 // Operators that make constants, or read or change a shape.
 
+#include "converter/builders/axes.h"
+#include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
-#include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
 #include "converter/builders/reduction.h"
 #include "converter/import/context.h"
@@ -30,13 +31,12 @@ Results lower_constant_of_shape(Context& c) {
 }
 
 Results lower_shape(Context& c) {
-  const bool is_whole = c.node.attributes.empty();
-  return is_whole ? shape_of(c[0]) : shape_of(c[0], c.integer("start", 0), c.integer("end", INT64_MAX));
+  // Asking for the rank gives each rank a list of its own length, which later nodes can compute with.
+  const int64_t rank = c[0].rank();
+  return shape_of(c[0], c.integer("start", 0), c.integer("end", rank));
 }
 
-Results lower_size(Context& c) {
-  return c[0]->ranked ? size_between(c[0], 0, c[0].rank()) : size_along(reshape(c[0], {-1}), 0);
-}
+Results lower_size(Context& c) { return c[0]->ranked ? size_between(c[0], 0, c[0].rank()) : size_along(flat(c[0]), 0); }
 
 Results lower_reshape(Context& c) {
   const Value sizes = c.integers_or_input("shape", 1, 5);
@@ -51,55 +51,31 @@ Results lower_flatten(Context& c) {
   return reshape(x, {size_between(x, 0, axis), size_between(x, axis, x.rank())});
 }
 
-int64_t count_of(Value axes) {
-  const Dim count = dim_product(axes.dims());
-  if (!is_known(count)) unsupported("the number of axes is not known before the run");
-  return count;
-}
-
-// For run-time axes: how many of them equal each of `positions`, or with `up_to`, are no greater.
-Value count_axes(Value axes, int64_t rank, Value positions, bool up_to) {
-  const Value given = reshape(cast(axes, Type::kInt64), {1, -1});
-  const Value from_start = where(less(given, 0), given + static_cast<double>(rank), given);
-  const Value column = unsqueeze(positions, {1});
-  const Value matches = up_to ? less_equal(from_start, column) : equal(from_start, column);
-  return reduce(Reduction::kSum, cast(matches, Type::kInt64), {1}, false);
-}
-
-// The indices of the `count` entries of an int64 vector that are 1, the rest being 0.
-Value indices_of_ones(Value flags, int64_t count) {
-  const Value positions = iota(size_along(flags, 0));
-  const Value earlier = cast(less_equal(unsqueeze(positions, {0}), unsqueeze(positions, {1})), Type::kInt64);
-  const Value ones_so_far = reduce(Reduction::kSum, earlier * flags, {1}, false);
-  return reduce(Reduction::kSum, cast(less_equal(ones_so_far, unsqueeze(iota(count), {1})), Type::kInt64), {1}, false);
-}
-
 Results lower_squeeze(Context& c) {
   const Value x = c[0];
-  const Value axes = c.integers_or_input("axes", 1, 13);
-  if (axes && !axes.is_static()) {
-    const Value is_kept = 1 - count_axes(axes, x.rank(), iota(x.rank()), false);
-    return reshape(x, gather(shape_of(x), indices_of_ones(is_kept, x.rank() - count_of(axes))));
-  }
-  if (axes && axes.array().count() != 0) return squeeze(x, axes.array().to_ints());
-  if (x->ranked && all_known(x.dims())) {
-    Ints sizes = x.dims();
-    std::erase(sizes, 1);
-    return reshape(x, constant(sizes));
-  }
-  return reshape(x, gather(shape_of(x), true_positions(~equal(shape_of(x), 1))));
+  Value axes = c.integers_or_input("axes", 1, 13);
+  if (!axes || (axes = flat(axes)).dim(0) == 0) return drop_unit_axes(x);
+  if (axes.is_static()) return squeeze(x, axes.array().to_ints());
+  const Value is_unit = equal(shape_of(x, 0, x.rank()), 1);
+  const Value mask = axis_mask(axes, x.rank()) | (is_unit & equal(size_along(axes, 0), 0));
+  require(is_unit | ~mask, "an axis to squeeze does not have length 1");
+  return drop_axes(x, mask, axes.dim(0));
 }
 
 Results lower_unsqueeze(Context& c) {
   const Value x = c[0];
-  const Value axes = c.integers_or_input("axes", 1, 13);
-  if (!axes) invalid("the axes are missing");
-  if (axes.is_static()) return unsqueeze(x, axes.array().to_ints());
-  // A new axis takes the 1 that is put after the old sizes.
-  const int64_t rank = x.rank() + count_of(axes);
+  const Value given = c.integers_or_input("axes", 1, 13);
+  if (!given) invalid("the axes are missing");
+  if (given.is_static()) return unsqueeze(x, given.array().to_ints());
+  const Value axes = flat(cast(given, Type::kInt64));
+  const Value rank = size_along(axes, 0) + static_cast<double>(x.rank());
+  const Value from_start = where(less(axes, 0), axes + rank, axes);
   const Value positions = iota(rank);
-  const Value is_new = greater(count_axes(axes, rank, positions, false), 0);
-  const Value source = where(is_new, -1, positions - count_axes(axes, rank, positions, true));
+  const auto count = [](Value matches) { return reduce(Reduction::kSum, cast(matches, Type::kInt64), {-1}, false); };
+  const Value is_new = greater(count(equal(from_start, unsqueeze(positions, {1}))), 0);
+  require(equal(count(is_new), size_along(axes, 0)), "the axes are repeated or out of range");
+  // A new axis takes the 1 that is put after the old sizes.
+  const Value source = where(is_new, -1, positions - count(less_equal(from_start, unsqueeze(positions, {1}))));
   return reshape(x, gather(shape({shape_of(x), 1}), source));
 }
 

@@ -7,6 +7,7 @@
 
 #include "converter/builders/control.h"
 #include "converter/builders/movement.h"
+#include "converter/write/growth.h"
 
 namespace mote::convert {
 namespace {
@@ -26,10 +27,13 @@ class Flattener {
         add_branch(*node);
       } else if (node->is(kLoop)) {
         add_loop(*node);
+      } else if (node->is(kConcat) && growth_.home_of(node->outputs[0]) != node->outputs[0]) {
+        for (const Value piece : std::span(node->inputs).subspan(1))
+          add(fb::Control::AppendEach, {piece}, node->outputs);
       } else if (node->kernel == nullptr) {
         unsupported(describe(graph_.origins[origin_]), ": no kernel was chosen for its ", node->primitive->name);
       } else {
-        steps.push_back({.node = node, .inputs = node->inputs, .outputs = node->outputs, .origin = origin_});
+        steps.push_back({.node = node, .inputs = homes_of(node->inputs), .outputs = node->outputs, .origin = origin_});
       }
     }
   }
@@ -39,14 +43,21 @@ class Flattener {
  private:
   uint32_t here() const { return static_cast<uint32_t>(steps.size()); }
 
+  Values homes_of(Values values) const {
+    for (Value& value : values) value = growth_.home_of(value);
+    return values;
+  }
+
   uint32_t add(fb::Control control, Values inputs, Values outputs = {}) {
-    steps.push_back(
-        {.control = control, .inputs = std::move(inputs), .outputs = std::move(outputs), .origin = origin_});
+    steps.push_back({.control = control,
+                     .inputs = homes_of(std::move(inputs)),
+                     .outputs = homes_of(std::move(outputs)),
+                     .origin = origin_});
     return here() - 1;
   }
 
   void move(Value from, Value to) {
-    if (from != to) add(fb::Control::Move, {from}, {to});
+    if (growth_.home_of(from) != growth_.home_of(to)) add(fb::Control::Move, {from}, {to});
   }
 
   Value temporary(Type type) { return graph_.parameter({type, {}, false}); }
@@ -60,17 +71,21 @@ class Flattener {
   }
 
   void add_branch(const Node& node) {
-    const uint32_t test = add(fb::Control::JumpUnless, {node.inputs[0]});
-    add_arm(node, node.blocks[0]);
-    const uint32_t leave = add(fb::Control::Jump, {});
-    steps[test].target = here();
-    add_arm(node, node.blocks[1]);
-    steps[leave].target = here();
+    std::vector<uint32_t> exits;
+    for (size_t arm = 0; arm < node.inputs.size(); ++arm) {
+      const uint32_t test = add(fb::Control::JumpUnless, {node.inputs[arm]});
+      add_arm(node, node.blocks[arm]);
+      exits.push_back(add(fb::Control::Jump, {}));
+      steps[test].target = here();
+    }
+    add_arm(node, node.blocks.back());
+    for (const uint32_t exit : exits) steps[exit].target = here();
   }
 
   void add_loop(const Node& node) {
     const Block& body = node.blocks[0];
     const Values& variables = body.parameters;
+    growth_.find_in(node);
     const Value go_on = temporary(Type::kBool);
     move(node.inputs[0], go_on);
     for (size_t index = 0; index < variables.size(); ++index) move(node.inputs[index + 1], variables[index]);
@@ -106,6 +121,7 @@ class Flattener {
   }
 
   Graph& graph_;
+  Growth growth_;
   OriginId origin_ = 0;
 };
 

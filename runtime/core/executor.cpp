@@ -23,8 +23,10 @@ mote_status append(Model& model, StepState& step, mote_error* error) {
   TensorState& stack = state_of(step.outputs[0]);
   const size_t used = stack.bytes();
   Shape shape;
-  shape.push(int64_t{stack.dims[0]} * (stack.rank != 0) + 1);
-  for (int axis = 0; axis < entry.rank; ++axis) shape.push(entry.dims[axis]);
+  const int first_axis = step.source->control() == fb::Control::AppendEach && entry.rank != 0;
+  const auto entries = static_cast<int32_t>(entry.count(0, first_axis));
+  shape.push(int64_t{stack.dims[0]} * (stack.rank != 0) + entries);
+  for (int axis = first_axis; axis < entry.rank; ++axis) shape.push(entry.dims[axis]);
 
   Tensor longer = stack;
   Tensor* outputs[] = {&longer};
@@ -32,7 +34,8 @@ mote_status append(Model& model, StepState& step, mote_error* error) {
   resize.outputs = outputs;
   if (!resize.set_output(0, entry.type, shape)) return MOTE_RUN_FAILED;
   Tensor earlier = longer;
-  if (--earlier.dims[0] != 0 && !earlier.same_shape(stack)) {
+  earlier.dims[0] -= entries;
+  if (earlier.dims[0] != 0 && !earlier.same_shape(stack)) {
     step.fail("an iteration gave shape % after earlier ones stacked up to %", entry, stack);
     return MOTE_RUN_FAILED;
   }
@@ -50,6 +53,7 @@ mote_status run_control(Model& model, StepState& step, mote_error* error) {
       if (!copy_tensor(model, step.in(0), state_of(step.outputs[0]), error)) return MOTE_NEED_MEMORY;
       break;
     case fb::Control::Append:
+    case fb::Control::AppendEach:
       if (const mote_status status = append(model, step, error); status != MOTE_OK) return status;
       break;
     case fb::Control::JumpUnless:

@@ -261,8 +261,8 @@ class Loader {
   static bool is_valid_control(const StepState& step) {
     const fb::Control control = step.source->control();
     if (control == fb::Control::Jump || control == fb::Control::JumpUnless) return true;
-    return (control == fb::Control::Move || control == fb::Control::Append) && step.output_count == 1 &&
-           step.in(0).type == step.out().type && &step.in(0) != &step.out();
+    return control <= fb::Control::AppendEach && step.output_count == 1 && step.in(0).type == step.out().type &&
+           &step.in(0) != &step.out();
   }
 
   const fb::Model& file_;

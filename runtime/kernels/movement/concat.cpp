@@ -6,17 +6,29 @@
 namespace mote {
 namespace {
 
-// pieces... -> joined along an axis
+// Whether a piece adds to the result's length along the axis.
+bool has_length(const Tensor& piece, int axis) { return axis < piece.rank && piece.dims[axis] != 0; }
+
+// pieces... -> joined along an axis. A piece with no elements is skipped if it has no length there, or another rank.
 bool prepare_concat(Step& step) {
   const auto* params = checked_params(step, kConcat);
   if (params == nullptr) return false;
   const int axis = params->axis();
-  const Tensor& first = step.in(0);
+  const auto weight = [&](int index) {
+    return step.in(index).count() != 0 ? 2 : int{has_length(step.in(index), axis)};
+  };
+  int leader = 0;
+  for (int index = 1; index < step.input_count; ++index) {
+    if (weight(index) > weight(leader)) leader = index;
+  }
+  const Tensor& first = step.in(leader);
   if (axis >= first.rank) return step.fail("axis % is out of range for shape %", axis, first);
   Shape shape = first;
-  for (int index = 1; index < step.input_count; ++index) {
+  shape.dims[axis] = 0;
+  for (int index = 0; index < step.input_count; ++index) {
     if (!step.expect(index, first.type)) return false;
     Tensor piece = step.in(index);
+    if (piece.count() == 0 && (piece.rank != first.rank || piece.dims[axis] == 0)) continue;
     shape.dims[axis] += piece.dims[axis];
     piece.dims[axis] = first.dims[axis];
     if (!piece.same_shape(first))
@@ -38,7 +50,7 @@ bool run_concat(const Step& step, uint32_t begin, uint32_t end) {
   for (size_t row = first_row; row < end_row; ++row) {
     for (int index = 0; index < step.input_count; ++index) {
       const Tensor& piece = *step.inputs[index];
-      const size_t bytes = entry_bytes * static_cast<size_t>(piece.dims[axis]);
+      const size_t bytes = piece.rank == output.rank ? entry_bytes * static_cast<size_t>(piece.dims[axis]) : 0;
       if (bytes != 0) copy_bytes(to, piece.as<uint8_t>() + row * bytes, bytes);
       to += bytes;
     }
