@@ -17,6 +17,8 @@ void require_same_size(Value a, int64_t a_axis, Value b, int64_t b_axis, const s
 Value as_scalar(Value x);
 // All the elements, as a vector.
 Value flat(Value x);
+// An operand that ought to be a vector. If its rank is not known, it is taken for one.
+inline Value as_vector(Value x) { return x->ranked ? x : flat(x); }
 // `x` with `count` more axes of length 1 at its end, so that it broadcasts along earlier axes.
 Value with_trailing_axes(Value x, int64_t count);
 // 0, 1, ... along one axis of x, in a shape that broadcasts against x.

@@ -5,12 +5,15 @@
 #include <numeric>
 #include <utility>
 
+#include "converter/builders/axes.h"
 #include "converter/builders/container.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
+#include "converter/builders/movement.h"
 #include "converter/builders/ranks.h"
 #include "converter/graph/graph.h"
 #include "converter/graph/symbols.h"
+#include "runtime/core/tensor.h"
 
 namespace mote::convert {
 
@@ -28,15 +31,15 @@ namespace {
 struct Failure {
   size_t arm;
   std::string message;
+  bool is_unsupported;
   std::exception_ptr error;
 };
 
-// A fault that has nothing to do with the choice shows in several arms.
+// An arm that mote cannot run is at least valid, and a fault that has nothing to do with the choice shows in several.
 const Failure& most_telling(const std::vector<Failure>& failures) {
-  const auto repeats = [&](const Failure& failure) {
-    return std::ranges::count(failures, failure.message, &Failure::message);
-  };
-  return *std::ranges::max_element(failures, {}, repeats);
+  return *std::ranges::max_element(failures, {}, [&](const Failure& failure) {
+    return std::pair(failure.is_unsupported, std::ranges::count(failures, failure.message, &Failure::message));
+  });
 }
 
 bool is_plain(const Item& item) { return item && item.containers.empty(); }
@@ -56,6 +59,19 @@ Item carry_out(const Varied& item) {
     const bool all_same = std::ranges::count(values, values[0]) == std::ssize(values);
     result.parts[part] = all_same ? values[0] : add_branch_result(*stretch.node, values);
   }
+  return result;
+}
+
+// Where the int64 `selector` is one of `cases`, x has the shape that goes with it.
+Varied vary(const Item& x, Value selector, const Ints& cases, const Shapes& shapes) {
+  Varied result{.joined = x};
+  Values guards;
+  for (size_t arm = 0; arm < cases.size(); ++arm) {
+    guards.push_back(equal(selector, static_cast<double>(cases[arm])));
+    // Only its shape is used, to narrow the tensor by.
+    result.arms.emplace_back(x).parts[0] = Graph::active().parameter({x.parts[0].type(), shapes[arm]});
+  }
+  result.choice = std::make_shared<Choice>(std::move(guards));
   return result;
 }
 
@@ -79,7 +95,7 @@ std::vector<Varied> Choice::build(const std::function<Items(size_t arm)>& body, 
     } catch (const Error& error) {
       const bool excused = error.code() == ErrorCode::kUnsupported && tolerate == Tolerate::kInvalidOrUnsupported;
       if (error.code() != ErrorCode::kInvalidModel && !excused) throw;
-      failures.push_back({arm, error.what(), std::current_exception()});
+      failures.push_back({arm, error.what(), excused, std::current_exception()});
     }
     graph.origin = origin;
   }
@@ -124,17 +140,20 @@ std::vector<Varied> unvaried(const Items& items) {
 }
 
 Varied vary_by_rank(const Item& x) {
-  Varied result{.joined = x};
-  const Value tensor = x.parts[0];
-  const Value rank = rank_of(tensor);
-  Values guards;
-  for (const Dims& dims : possible_shapes(tensor)) {
-    guards.push_back(equal(rank, static_cast<double>(dims.size())));
-    // Only its shape is used, to narrow the tensor by.
-    result.arms.emplace_back(x).parts[0] = Graph::active().parameter({tensor.type(), dims});
-  }
-  result.choice = std::make_shared<Choice>(std::move(guards));
-  return result;
+  const Shapes shapes = possible_shapes(x.parts[0]);
+  Ints ranks;
+  for (const Dims& dims : shapes) ranks.push_back(std::ssize(dims));
+  return vary(x, rank_of(x.parts[0]), ranks, shapes);
+}
+
+Varied vary_by_size(const Item& x, Dim size) {
+  const Dims& dims = x.parts[0].dims();
+  const Value actual = size_along(x.parts[0], std::ranges::find(dims, size) - dims.begin());
+  require(less_equal(actual, kMaxRank), text_of("an operand lists more axes than the limit of ", kMaxRank));
+  const Ints sizes = axis_range(0, kMaxRank + 1);
+  Shapes shapes;
+  for (const int64_t known : sizes) std::ranges::replace(shapes.emplace_back(dims), size, known);
+  return vary(x, actual, sizes, shapes);
 }
 
 Item in_arm(Varied& item, size_t arm) {

@@ -51,6 +51,8 @@ class Choice : public std::enable_shared_from_this<Choice> {
 std::vector<Varied> unvaried(const Items& items);
 // A tensor, of numbers or strings, with an arm for each rank that it may have.
 Varied vary_by_rank(const Item& x);
+// A tensor with an arm for each value of one of its sizes, which must not be more than the highest rank.
+Varied vary_by_size(const Item& x, Dim size);
 
 // For use inside that arm, or anywhere once it is the only one possible.
 Item in_arm(Varied& item, size_t arm);

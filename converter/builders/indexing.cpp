@@ -4,6 +4,7 @@
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/ranks.h"
 #include "converter/builders/reduction.h"
 #include "converter/builders/wide_types.h"
 #include "converter/graph/params.h"
@@ -52,8 +53,7 @@ Value element_positions(Value x, Value indices, int64_t axis) {
 int64_t tuple_length(Value x, Value indices, int64_t batch_axes) {
   expect_rank(indices, "the indices", 1, kMaxRank);
   if (batch_axes < 0 || batch_axes >= indices.rank()) invalid("batch_dims is out of range: ", batch_axes);
-  const Dim length = indices.dim(-1);
-  if (!is_known(length)) unsupported("the last dimension of the indices must be known at conversion");
+  const int64_t length = rank_like_size(indices, -1);
   if (length > x.rank() - batch_axes) invalid("indices of ", length, " coordinates do not fit ", describe(x.dims()));
   return length;
 }

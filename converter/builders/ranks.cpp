@@ -42,6 +42,11 @@ Shapes broadcast_each(const Shapes& left, const Shapes& right) {
 
 }  // namespace
 
+int64_t rank_like_size(Value x, int64_t axis) {
+  if (!is_known(x.dim(axis))) throw UnknownSize(x, x.dim(axis));
+  return x.dim(axis);
+}
+
 Shapes possible_shapes(Value x) {
   if (x->ranked) return {x.dims()};
   if (!x->alternatives.empty()) return x->alternatives;

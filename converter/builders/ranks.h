@@ -8,6 +8,16 @@ namespace mote::convert {
 // At most one of each rank, lowest first.
 using Shapes = std::vector<Dims>;
 
+// A size that decides a rank, such as the length of a list of axes, is not known. The importer answers this too.
+struct UnknownSize : UnknownRank {
+  UnknownSize(Value value, Dim size) : UnknownRank(value), size(size) {}
+
+  Dim size;
+};
+
+// The size of an axis that a rank follows from, and that is therefore at most the highest rank. Throws UnknownSize.
+int64_t rank_like_size(Value x, int64_t axis);
+
 Shapes possible_shapes(Value x);
 // Adds a shape. Where one of its rank is there already, the sizes on which the two differ become unknown.
 void include(Shapes& shapes, const Dims& dims);

@@ -3,6 +3,7 @@
 // not known makes a new choice. A node's cost depends only on its own operands, so conversion stays linear.
 #include <algorithm>
 
+#include "converter/builders/ranks.h"
 #include "converter/import/scope.h"
 
 namespace mote::convert {
@@ -102,13 +103,20 @@ Scope::Outputs Scope::lower_for_any_rank(const OnnxNode& node, const Items& inpu
                                                    kMostAttempts, " ways; give the model's inputs shapes"));
   }
   Items::const_iterator input;
+  Varied ranked;
   try {
     return lower_once(node, inputs);
+  } catch (const UnknownSize& unknown) {
+    input = std::ranges::find_if(inputs, [&](const Item& item) {
+      return item.is_tensor() && std::ranges::count(item.parts[0]->dims, unknown.size) != 0;
+    });
+    if (input == inputs.end()) throw;
+    ranked = vary_by_size(*input, unknown.size);
   } catch (const UnknownRank& unknown) {
     input = input_behind(unknown.value, inputs);
     if (input == inputs.end()) throw;
+    ranked = vary_by_rank(*input);
   }
-  Varied ranked = vary_by_rank(*input);
   Outputs outputs = build_arms(*ranked.choice, [&](size_t arm) {
     Items narrowed = inputs;
     for (Item& other : narrowed) {

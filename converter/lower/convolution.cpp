@@ -3,6 +3,7 @@
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/ranks.h"
 #include "converter/builders/window.h"
 #include "converter/lower/fused_activation.h"
 #include "converter/lower/window_attributes.h"
@@ -101,8 +102,7 @@ Results columns_to_image(Context& c) {
   if (c[0].rank() != 3 || c[1].rank() != 1 || c[2].rank() != 1) {
     invalid("the input must have rank 3, and image_shape and block_shape rank 1");
   }
-  const Dim rank = is_known(c[1].dim(0)) ? c[1].dim(0) : c[2].dim(0);
-  if (!is_known(rank)) unsupported("the number of spatial axes is not known at conversion");
+  const int64_t rank = rank_like_size(is_known(c[1].dim(0)) ? c[1] : c[2], 0);
   const bool fixed = c[2].is_static();
   const Window window = read_window(c, fixed ? c[2].array().to_ints() : Ints(rank, 1));
   if (std::ssize(window.kernel) != rank) invalid("image_shape and block_shape must be equally long");

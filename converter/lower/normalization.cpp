@@ -17,7 +17,10 @@ namespace {
 constexpr float kDefaultEpsilon = 1e-5F;
 
 // Makes a value for each channel broadcast against x [N, C, ...].
-Value per_channel(Value values, Value x) { return with_trailing_axes(values, x.rank() - 1 - values.rank()); }
+Value per_channel(Value values, Value x) {
+  values = as_vector(values);
+  return with_trailing_axes(values, x.rank() - 1 - values.rank());
+}
 
 bool all_finite(Value constant) {
   const std::vector<double> values = constant.array().to_reals();
@@ -43,7 +46,7 @@ Results lower_batch_normalization(Context& c) {
   if (!training) return cast(batch_normalize(x, c[1], c[2], c[3], c[4], epsilon), c[0].type());
 
   Ints axes = {0};
-  for (int64_t axis = 1 + c[3].rank(); axis < x.rank(); ++axis) axes.push_back(axis);
+  for (int64_t axis = 1 + as_vector(c[3]).rank(); axis < x.rank(); ++axis) axes.push_back(axis);
   const Value mean = reduce(Reduction::kMean, x, axes, false);
   const Value centred = x - per_channel(mean, x);
   const Value variance = reduce(Reduction::kMean, centred * centred, axes, false);

@@ -24,7 +24,8 @@ class ReducedAxes {
  public:
   ReducedAxes(const Context& c, int64_t input_since) : rank_(c[0].rank()), keep_(c.flag("keepdims", true)) {
     const bool empty_means_all = !c.flag("noop_with_empty_axes");
-    const Value axes = c.integers_or_input("axes", 1, input_since);
+    Value axes = c.integers_or_input("axes", 1, input_since);
+    if (axes) axes = as_vector(axes);
     if (axes && !axes.is_static() && dim_product(axes.dims()) != 0) {
       count_ = dim_product(axes.dims());
       mask_ = axis_mask(axes, rank_);

@@ -5,6 +5,7 @@
 #include "converter/builders/indexing.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/ranks.h"
 #include "converter/builders/sampling.h"
 #include "converter/builders/wide_types.h"
 #include "converter/graph/params.h"
@@ -49,7 +50,7 @@ Results lower_affine_grid(Context& c) {
   const Value theta = c.floats(0);
   expect_rank(theta, "theta", 3);
   expect_rank(c[1], "size", 1);
-  const int64_t spatial = is_known(c[1].dim(0)) ? c[1].dim(0) - 2 : theta.dim(1);
+  const int64_t spatial = is_known(c[1].dim(0)) ? c[1].dim(0) - 2 : rank_like_size(theta, 1);
   if (spatial != 2 && spatial != 3) invalid("theta must be [N, 2, 3] or [N, 3, 4], with a size of 4 or 5 entries");
   require_size(theta, 1, spatial, "theta does not fit the size");
   require_size(theta, 2, spatial + 1, "theta does not fit the size");

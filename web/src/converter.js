@@ -29,8 +29,8 @@ function checkOptions({ shapes, dims, weights, calibrate, io, maxError }) {
     refuseOption(`calibrate must be a list of inputs by name, not ${classOf(calibrate)}`);
   }
   for (const [name, shape] of Object.entries(shapes ?? {})) {
-    if (!Array.isArray(shape) || ![...shape].every(isSize)) {
-      refuseOption(`the shape for "${name}" must be an array of whole numbers, not ${showDims([shape].flat())}`);
+    if (!Array.isArray(shape) || ![...shape].every((size) => size === null || size === -1 || isSize(size))) {
+      refuseOption(`the shape for "${name}" must be an array of whole numbers or null, not ${showDims([shape].flat())}`);
     }
   }
   for (const [name, size] of Object.entries(dims ?? {})) {
@@ -105,7 +105,7 @@ export async function runConverter(module, onnx, files, options) {
   try {
     exports._initialize();
     for (const [name, shape] of Object.entries(options.shapes ?? {})) {
-      pushNamed(name, shape);
+      pushNamed(name, shape.map((size) => size ?? -1));
       exports.fix_shape();
     }
     for (const [name, size] of Object.entries(options.dims ?? {})) {

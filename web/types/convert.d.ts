@@ -12,8 +12,8 @@ export interface Report {
 export interface ConvertOptions {
   /** The files that the model keeps its weights in, by the path that it gives them. */
   externalData?: Readonly<Record<string, Source>>;
-  /** Fixes whole input shapes, by input name. */
-  shapes?: Readonly<Record<string, readonly number[]>>;
+  /** Fixes input shapes, by input name. `null` leaves a size open. */
+  shapes?: Readonly<Record<string, readonly (number | null)[]>>;
   /** Fixes dynamic dimensions, by their name. */
   dims?: Readonly<Record<string, number>>;
   /** Stores the weights in a smaller type. */
