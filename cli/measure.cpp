@@ -15,10 +15,13 @@ using convert::Array;
 using convert::Ints;
 
 std::optional<Ints> example_shape(const Port& port, const convert::Options& options) {
-  if (options.shapes.contains(port.name)) return options.shapes.at(port.name);
+  const auto given = options.shapes.find(port.name);
+  if (given != options.shapes.end() && std::ranges::count(given->second, -1) == 0) return given->second;
   if (!port.type.shape) return std::nullopt;
   Ints dims;
-  for (const auto& [size, name] : *port.type.shape) {
+  for (auto [size, name] : *port.type.shape) {
+    if (size < 0 && given != options.shapes.end() && dims.size() < given->second.size())
+      size = given->second[dims.size()];
     if (size < 0 && !options.dims.contains(name)) return std::nullopt;
     dims.push_back(size < 0 ? options.dims.at(name) : size);
   }

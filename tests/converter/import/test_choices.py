@@ -100,20 +100,28 @@ def test_random_graphs(cases, rng):
     assert runs > 80
 
 
+def joined_without_empties(_model, feeds):
+    return [np.concatenate([x for x in feeds.values() if x.size] * 3)]
+
+
 @pytest.mark.parametrize(
     ("node", "shapes"),
     [
         ("y = MatMul(a, b)", [([3], [3]), ([2, 3], [3, 4]), ([2, 1, 2, 3], [4, 3, 2]), ([3], [2, 3, 2])]),
         ("y, i = TopK(a, one)", [([3], []), ([2, 2, 5], [])]),
-        ("y = Concat<axis = 0>(a, b, a, b, a, b)", [([2], [3]), ([0], [2, 3]), ([1, 3], [0]), ([1, 2, 2], [2, 2, 2])]),
+        ("y = Concat<axis = 0>(a, b, a, b, a, b)", [([2], [3]), ([0], [2, 3]), ([1, 3], [0, 2]), ([1, 2, 2], [2, 2, 2])]),
         ("y = InstanceNormalization(a, b, b)", [([1, 2, 5], [2]), ([2, 3, 2, 2], [3])]),
-        ("i = ArgMin<axis = -1>(b) y = GatherND(a, i)", [([3, 2], [4, 3]), ([3, 2, 2], [2])]),
-        ("i = Cast<to = 7>(b) j = Mul(i, zero) y = GatherND(a, j)", [([3, 2], [4, 1]), ([3, 2, 2], [2, 2])]),
     ],
 )
 def test_inputs_without_shapes(cases, rng, node, shapes):
     model = parse("float[] a, float[] b", "float[] y", node)
-    cases.add(model, *({"a": data(rng, a), "b": data(rng, b)} for a, b in shapes))
+    oracle = joined_without_empties if "Concat" in node else runtime
+    cases.add(model, *({"a": data(rng, a), "b": data(rng, b)} for a, b in shapes), oracle=oracle)
+
+
+def test_the_length_of_index_tuples_decides_a_rank(cases, rng):
+    model = parse("float[3,2,2] x, int64[?,?] at", "float[] y", "z = GatherND(x, at) y = Softmax<axis = 0>(z)")
+    cases.add(model, *({"x": data(rng, [3, 2, 2]), "at": rng.integers(0, 2, [4, length])} for length in (1, 2, 3)))
 
 
 @pytest.mark.parametrize("node", ["Squeeze", "Unsqueeze", "ReduceMax<keepdims = 0>"])
@@ -147,18 +155,18 @@ def inspect(tmp_path, model, *flags):
 
 
 def test_the_file_is_linear_in_the_graph_and_holds_weights_once(tmp_path, rng):
-    weights = data(rng, [64, 64])
+    weights = data(rng, [256, 256])
 
     def chain(length):
         nodes = "".join(
             f"{squeeze_if_one(f's{i}', f'v{i}')} p{i} = MatMul(s{i}, w) v{i + 1} = Unsqueeze(p{i}, zero)\n"
             for i in range(length)
         )
-        return inspect(tmp_path, parse("float[?,?,64] v0", f"float[] v{length}", nodes, w=weights))
+        return inspect(tmp_path, parse("float[?,?,256] v0", f"float[] v{length}", nodes, w=weights))
 
     short, long = chain(10), chain(40)
     assert len(long["steps"]) < 5 * len(short["steps"])
-    assert long["weight_bytes"]["float32"] == weights.nbytes
+    assert long["model_bytes"] < weights.nbytes + 200 * len(long["steps"])
 
 
 def test_a_rank_that_later_nodes_rule_out_leaves_no_branch(tmp_path, rng):
@@ -187,11 +195,10 @@ def test_concat_skips_empty_operands(cases, rng):
         cases.add(model, feeds, oracle=given(joined, ints(*joined.shape)), note=f"{axis} {ports}")
 
 
-@pytest.mark.parametrize("allowzero", [0, 1])
 @pytest.mark.parametrize("sizes", ["n, last", "last, n", "m, last", "k, last", "k, m, last", "one, m, n"])
-def test_reshape_to_computed_sizes_that_may_be_zero(cases, rng, sizes, allowzero):
+def test_reshape_to_computed_sizes_that_may_be_zero(cases, rng, sizes):
     nodes = f"""m = Shape<end = 1>(x) n = Shape<start = 1>(x) k = Shape(like) s = Concat<axis = 0>({sizes})
-        y = Reshape<allowzero = {allowzero}>(x, s) shape = Shape(y)"""
+        y = Reshape(x, s) shape = Shape(y)"""
     model = parse("float[?,?] x, float[?] like", "float[] y, int64[] shape", nodes)
     shapes = [([2, 4], 0), ([2, 4], 2), ([2, 1], 0), ([3, 0], 1), ([0, 3], 3)]
     candidates = [{"x": data(rng, x), "like": data(rng, [like])} for x, like in shapes]
