@@ -9,6 +9,7 @@
 #include "format/contracts/movement.h"
 #include "format/contracts/quantized.h"
 #include "format/contracts/reduction.h"
+#include "format/contracts/signal.h"
 #include "format/contracts/text.h"
 #include "runtime/core/slot.h"
 

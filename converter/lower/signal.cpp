@@ -1,4 +1,5 @@
-// Fourier transforms, windows and mel filters. All compute in float64 and round once.
+// Fourier transforms, windows and mel filters. The lower half of a real signal's spectrum is computed in float32, where
+// the kernel takes its length. All else is computed in float64 and rounded once.
 #include <numbers>
 
 #include "converter/builders/axes.h"
@@ -6,6 +7,7 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/indexing.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/spectrogram.h"
 #include "converter/graph/params.h"
 #include "converter/import/context.h"
 #include "format/contracts/indexing.h"
@@ -51,12 +53,33 @@ Value with_upper_half(Value spectra, Value length) {
   return where(unsqueeze(mirrored, {1}) & equal(iota(2), 1), -all, all);
 }
 
+// Empty unless the float32 kernel serves these signals [batch, samples, parts]. The window may be empty.
+Value real_spectra(Value signals, Value window, Value length, Value hop) {
+  if (signals.type() == Type::kFloat64 || signals.dim(2) != 1 || !length.scalar() || !hop.scalar()) return {};
+  const int64_t count = length.array().to_ints()[0];
+  if (!has_real_transform(count) || (window && window.dims() != Dims{count})) return {};
+  window = window ? cast(window, Type::kFloat32) : folded(full(shape({count}), Type::kFloat32, 1));
+  const fb::SpectrogramT params = spectrogram_params(count, hop.array().to_ints()[0]);
+  return cast(spectrogram(cast(signals, Type::kFloat32), window, params), signals.type());
+}
+
+Value real_transform(Value signals, Value length) {
+  const int64_t leading = signals.rank() - 2;
+  const Value parts = size_along(signals, -1);
+  const Value rows = reshape(fitted(signals, length, parts), {size_between(signals, 0, leading), length, parts});
+  const Value spectra = real_spectra(rows, {}, length, length);
+  return spectra ? reshape(spectra, {shape_of(signals, 0, leading), shape_of(spectra, 2, 4)}) : Value();
+}
+
 Value transform_along(const Context& c, Value x, int64_t axis) {
   const bool inverse = c.flag("inverse");
   const bool onesided = c.flag("onesided");
   const Value given = size_along(x, axis);
   const Value length = c.has(1) ? whole(c[1]) : inverse && onesided ? (given - 1) * 2 : given;
   require(greater(length, 0), "the transform's length must be positive");
+  if (const Value y = onesided && !inverse ? real_transform(move_axis(x, axis, -2), length) : Value()) {
+    return move_axis(y, -2, axis);
+  }
   const Value signals = precise(move_axis(x, axis, -2));
   Value y;
   if (inverse && onesided) {
@@ -93,6 +116,7 @@ Results lower_stft(Context& c) {
   const Value length = c.has(2) ? size_along(c[2], 0) : c.has(3) ? whole(c[3]) : size_along(signal, 1);
   if (c.has(3)) require(equal(length, whole(c[3])), "the window's length is not frame_length");
   require(greater(step, 0) & greater(length, 0), "frame_step and frame_length must be positive");
+  if (const Value y = c.flag("onesided", true) ? real_spectra(signal, c.optional(2), length, step) : Value()) return y;
   const Value starts = iota((size_along(signal, 1) - length + step) / step) * step;
   Value frames = precise(gather(signal, unsqueeze(starts, {1}) + iota(length), 1));
   if (c.has(2)) frames = frames * precise(unsqueeze(c[2], {1}));

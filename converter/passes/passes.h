@@ -12,6 +12,8 @@ void choose_kernels(Graph& graph);
 
 void sink_transposes(Graph& graph);
 void recognise_patterns(Graph& graph);
+void recognise_fourier_convolutions(Graph& graph);
+void fuse_spectrograms(Graph& graph);
 void fold_padding(Graph& graph);
 void fold_affine(Graph& graph);
 void simplify_lookups(Graph& graph);

@@ -18,8 +18,13 @@ constexpr bool kAlwaysVerifies = true;
 #endif
 
 const std::vector<Pass> kSimplifying = {
-    {"layout", sink_transposes}, {"patterns", recognise_patterns}, {"padding", fold_padding},
-    {"affine", fold_affine},     {"lookups", simplify_lookups},
+    {"layout", sink_transposes},
+    {"patterns", recognise_patterns},
+    {"fourier-convolutions", recognise_fourier_convolutions},
+    {"spectrograms", fuse_spectrograms},
+    {"padding", fold_padding},
+    {"affine", fold_affine},
+    {"lookups", simplify_lookups},
 };
 
 const std::vector<Pass> kChoosingKernels = {

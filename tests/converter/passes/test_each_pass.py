@@ -8,6 +8,8 @@ import pytest
 from graph_text import nodes_of, number, steps_of
 from harness import Const, Input, data, ints, make_model, mote
 
+BASIS = np.fft.fft(np.eye(16))[:9, None]
+
 
 def operands_for(rng):
     shapes = {"x": [4, 8], "q": [2, 4, 8], "k": [2, 8, 4], "v": [2, 4, 8], "image": [1, 16, 8, 8], "t": [8, 4]}
@@ -20,6 +22,11 @@ def operands_for(rng):
             for name, value in {"zero": 0, "step": 0.125, "seventh": 1 / 7.1, "three": 3.01, "inf": np.inf}.items()
         },
         "cells": Const(data(rng, [1, 32, 8]) / 4),
+        "mono": Input(data(rng, [1, 1, 40])),
+        "fourier": Const(np.vstack([BASIS.real, BASIS.imag]).astype(np.float32)),
+        "cosines": Const(np.vstack([BASIS.real, BASIS.real]).astype(np.float32)),
+        "audio": Input(data(rng, [1, 40, 1])),
+        "sixteen": Const(np.int64(16)),
         "flag": Input(np.array(True)),
         "ids": Input(ints(0, 5, 2)),
         "half": Input(data(rng, [4, 8], np.float16)),
@@ -90,6 +97,13 @@ PASSES = {
             f"{INT8_PRODUCT}  y = QuantizeLinear(c, three, z8)",
             f"{INT8_PRODUCT}  y = Relu(c)",
             "b = DequantizeLinear(w8, step)  c = MatMul(x, b)  y = QuantizeLinear(c, three, z8)",
+        )
+    ],
+    "fourier-convolutions": [near("y = Conv(mono, fourier)", "y = Conv(mono, cosines)")],
+    "spectrograms": [
+        fusion(
+            'a = STFT(audio, sixteen, "", sixteen)',
+            "last = Constant<value_ints = [3]>()  b = ReduceSumSquare(a, last)  y = Flatten(b)",
         )
     ],
     "dead-channels": [
