@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 // See web/src/globals.d.ts.
-const bundled = { IS_LEAN: 'readonly', TRIMMED_FLAVOURS: 'readonly' };
+const bundled = { CONVERTER_VERSION: 'readonly', IS_LEAN: 'readonly', TRIMMED_FLAVOURS: 'readonly' };
 
 export default [
   { ignores: ['build/', 'dist/'] },

@@ -80,10 +80,13 @@ std::optional<std::string> set_example_inputs(convert::Session& session, const A
   for (const Port& port : ports) {
     if (inputs.has(port.name) || port.outermost() == convert::Container::kOptional) continue;
     const std::optional<Ints> shape = port.outermost() ? std::nullopt : example_shape(port, options);
+    if (!shape && port.is_state) continue;
     if (!shape) return port.name;
     inputs.add(port, {.tensor = example_tensor(port, *shape)});
   }
   for (const std::string& note : notes) print_note(note);
+  // Every run is then the same, since none advances the state.
+  session.model()->is_rehearsal = true;
   uint32_t index = 0;
   for (const Value& value : inputs.values()) {
     session.set_input(index, to_parts(value, ports[index]));

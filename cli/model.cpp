@@ -87,6 +87,8 @@ OptionList conversion_option_list() {
   return {
       {"--shape", "NAME=1,3,96,96", "fix an input's shape; -1 leaves a size open", true},
       {"--dim", "NAME=N", "fix a named dynamic dimension", true},
+      {"--state", "OUTPUT=INPUT|auto",
+       "make an output that input's value in the next run; auto pairs present* with past*", true},
       {"--weights", "f16|bf16|int8|int4", "store weights in a smaller type"},
       {"--calibrate", "DIR", "quantise to int8, with ranges from the samples in DIR"},
       {"--io", "float|int8", "the type of a calibrated model's inputs and outputs"},
@@ -116,6 +118,13 @@ convert::Options conversion_options(const Arguments& arguments) {
     const auto [name, size] = split_setting(setting, "--dim", "batch=1");
     if (!options.dims.emplace(name, parse_integer(size, "the size in --dim", 0, INT32_MAX)).second) {
       wrong_usage("--dim names \"", name, "\" twice");
+    }
+  }
+  for (const std::string& setting : arguments.values("--state")) {
+    if (setting == "auto") {
+      options.auto_state = convert::AutoState::kRequired;
+    } else if (!options.state.insert(split_setting(setting, "--state", "stateN=state, or auto")).second) {
+      wrong_usage("--state names the output of \"", setting, "\" twice");
     }
   }
   if (const auto weights = arguments.value("--weights")) options.weights = parse_weights(*weights);

@@ -2,6 +2,7 @@
 
 #include "converter/import/import.h"
 #include "converter/passes/passes.h"
+#include "converter/passes/state.h"
 #include "converter/quantize/compress.h"
 #include "converter/write/write.h"
 
@@ -11,6 +12,7 @@ Conversion convert(const OnnxModel& model, const Options& options) {
   const Compression compression = choose_compression(model, options);
   Graph graph(options);
   import_model(model, graph);
+  keep_state(graph);
   simplify_graph(graph);
   Report report = compress(graph, compression);
   choose_kernels(graph);

@@ -10,6 +10,8 @@ namespace mote::convert {
 
 enum class WeightFormat : uint8_t { kAsGiven, kFloat16, kBFloat16, kInt8, kInt4 };
 
+enum class AutoState : uint8_t { kOff, kRequired, kWherePossible };
+
 // One set of inputs for calibration.
 struct Sample {
   // A file name or an index, for messages.
@@ -22,6 +24,9 @@ struct Options {
   // Fixes whole input shapes, by input name, and dynamic dimensions, by their name.
   std::map<std::string, Ints> shapes;
   std::map<std::string, int64_t> dims;
+  // Outputs that become inputs of the next run: these by name, and `present*` with `past*`.
+  std::map<std::string, std::string> state;
+  AutoState auto_state = AutoState::kOff;
   // Avoids kernels that derive large weights in RAM. The file still runs on every target.
   bool for_microcontroller = false;
   WeightFormat weights = WeightFormat::kAsGiven;

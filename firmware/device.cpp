@@ -72,7 +72,8 @@ void Device::run() {
   for (uint32_t index = 0; index < model.file->inputs()->size(); ++index) {
     const auto& parts = *model.file->inputs()->Get(index)->tensors();
     for (uint32_t part = 0; part < parts.size(); ++part) {
-      const Tensor& tensor = model.tensors[parts[part]];
+      const TensorState& tensor = model.tensors[parts[part]];
+      if (tensor.is_state && !tensor.is_given) continue;
       std::vector<uint32_t> words = {index, part, tensor.rank};
       words.insert(words.end(), std::begin(tensor.dims), std::end(tensor.dims));
       ask(Request::kShape, words);

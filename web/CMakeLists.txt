@@ -10,7 +10,7 @@ file(GLOB tools CONFIGURE_DEPENDS tools/finish.mjs tools/reach.mjs trim/cut.mjs 
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/finished")
 
 set(api load add_memory memory_used input_port output_port input_dim_name output_dim_name metadata set_input step cancel
-    get_output feed_back trace)
+    read_output release_memory stored_state keep_state reset trace)
 list(TRANSFORM api PREPEND --export=mote_)
 # web/src/instance.js knows these two sizes. With the stack first, an overflow traps.
 set(layout --import-memory --stack-first -z stack-size=262144 --initial-memory=524288)
@@ -18,7 +18,8 @@ set(layout --import-memory --stack-first -z stack-size=262144 --initial-memory=5
 # A flavour with threads differs only in its memory and in having the pool, so it shares the other's objects.
 function(mote_add_web_runtime name flavour)
   mote_add_runtime_flavour(${flavour})
-  add_library(web_${name}_glue OBJECT EXCLUDE_FROM_ALL runtime/exports.cpp runtime/profile.cpp runtime/support.cpp)
+  add_library(web_${name}_glue OBJECT EXCLUDE_FROM_ALL runtime/exports.cpp runtime/profile.cpp runtime/state.cpp
+              runtime/support.cpp)
   target_link_libraries(web_${name}_glue PRIVATE mote_runtime_${flavour} mote_format)
   target_compile_options(web_${name}_glue PRIVATE ${MOTE_RUNTIME_FLAGS} ${MOTE_WARNINGS} -Os -fno-builtin)
   set(threads)

@@ -156,7 +156,7 @@ std::vector<Value> InputSet::values() const {
   std::vector<Value> values;
   for (const Port& port : ports_) {
     const auto given = values_.find(port.name);
-    if (given == values_.end() && port.outermost() != Container::kOptional) {
+    if (given == values_.end() && !port.is_state && port.outermost() != Container::kOptional) {
       fail("input \"", port.name, "\" (", describe(port.type), ") is missing");
     }
     values.push_back(given != values_.end() ? given->second : Value{.container = Container::kOptional});

@@ -29,7 +29,7 @@ class InputSet {
   void add_operand(const std::string& operand);
 
   bool has(const std::string& name) const { return values_.contains(name); }
-  // In the order of the ports. Throws when one that is not optional is missing.
+  // In the order of the ports. Throws when one that is neither optional nor state is missing.
   std::vector<Value> values() const;
 
  private:

@@ -195,7 +195,11 @@ std::optional<Container> Port::outermost() const {
 }
 
 std::vector<Port> input_ports(const mote_model* model) {
-  return read_ports(model, mote_input_port, mote_input_dim_name);
+  std::vector<Port> ports = read_ports(model, mote_input_port, mote_input_dim_name);
+  for (uint32_t pair = 0, output = 0, input = 0; mote_stored_state(model, pair, &output, &input); ++pair) {
+    ports[input].is_state = true;
+  }
+  return ports;
 }
 
 std::vector<Port> output_ports(const mote_model* model) {
@@ -234,6 +238,8 @@ std::string describe(const OnnxType& type) {
 }
 
 Parts to_parts(const Value& value, const Port& port) {
+  // State that was left out.
+  if (port.is_state && value.container) return {};
   PartWriter writer(port);
   writer.add(value, port.type.containers);
   return writer.parts;

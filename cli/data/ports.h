@@ -15,6 +15,8 @@ struct Port {
   // 0 unless the port is quantised.
   float scale = 0;
   int32_t zero_point = 0;
+  // An input that the file feeds from an output, so that it may be left out.
+  bool is_state = false;
 
   std::optional<convert::Container> outermost() const;
 };

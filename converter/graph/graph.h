@@ -32,6 +32,14 @@ struct Port {
   int32_t zero_point = 0;
 };
 
+// As fb::State.
+struct StatePair {
+  uint32_t output = 0;
+  uint32_t input = 0;
+  int64_t axis = 0;
+  bool keeps_if_empty = false;
+};
+
 // Owns every value and node. From construction to destruction it is this thread's active graph, which emit(), the
 // functions in converter/builders and those on Dim all work on. Graphs nest.
 class Graph {
@@ -67,6 +75,7 @@ class Graph {
   Block main;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<StatePair> state;
   std::vector<std::pair<std::string, std::string>> metadata;
   // Entry 0 stands for no node.
   std::vector<Origin> origins;

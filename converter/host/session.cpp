@@ -62,6 +62,7 @@ void Session::set_input(uint32_t index, const Parts& parts) {
   const auto refuse = [&](const std::string& cause) {
     throw Error(ErrorCode::kInvalidInput, text_of("input \"", port.name, "\" ", cause));
   };
+  if (parts.empty()) return;
   if (parts.size() != port.part_count)
     refuse(text_of("is given as ", parts.size(), " tensors but takes ", port.part_count));
   for (uint32_t part = 0; part < port.part_count; ++part) {
@@ -87,10 +88,14 @@ bool Session::advance(uint32_t steps) {
   return status == MOTE_OK;
 }
 
-Session::Parts Session::output(uint32_t index) const {
+Session::Parts Session::output(uint32_t index) {
   Parts parts;
   mote_tensor tensor{};
-  for (uint32_t part = 0; mote_get_output(model_, index, part, &tensor); ++part) {
+  mote_port port{};
+  mote_output_port(model_, index, &port);
+  for (uint32_t part = 0; part < port.part_count; ++part) {
+    mote_error error{};
+    while (must_repeat(mote_read_output(model_, index, part, &tensor, &error), error)) continue;
     const auto* first = static_cast<const uint8_t*>(tensor.data);
     parts.push_back(Array::of_bytes(static_cast<Type>(tensor.type), Ints(tensor.dims, tensor.dims + tensor.rank),
                                     Bytes(first, first + tensor.bytes)));

@@ -20,10 +20,11 @@ class Session {
   // Takes and returns an entry for each port, in the model's order.
   std::vector<Parts> run(const std::vector<Parts>& inputs);
 
+  // No parts leave the input as it is, which for state is what the last run gave.
   void set_input(uint32_t index, const Parts& parts);
   // Runs at most this many steps; true when the run has finished.
   bool advance(uint32_t steps = UINT32_MAX);
-  Parts output(uint32_t index) const;
+  Parts output(uint32_t index);
 
   mote_model* model() const { return model_; }
   const Bytes& file() const { return file_; }

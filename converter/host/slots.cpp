@@ -10,6 +10,7 @@
 #include "format/contracts/quantized.h"
 #include "format/contracts/reduction.h"
 #include "format/contracts/signal.h"
+#include "format/contracts/state.h"
 #include "format/contracts/text.h"
 #include "runtime/core/slot.h"
 

@@ -1,6 +1,7 @@
 // GroupQueryAttention and SparseAttention, of com.microsoft, in which query heads share their keys and values and each
 // row of the batch has its own length. Where their description is silent, they follow onnxruntime's CPU kernels.
 #include "converter/builders/axes.h"
+#include "converter/builders/cache.h"
 #include "converter/builders/control.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/heads.h"
@@ -144,12 +145,19 @@ Caches update_caches(const Context& c, const Values& heads, const Span& span) {
     length = room + fresh + 1;
     places_left = iota(room) + dropped(span.end) - caches.first;
   }
-  require(greater_equal(span.start, 0) & less_equal(kept, room) & less_equal(stop, length) &
-              less_equal(span.end, maximum(span.total, length)),
+  // `extend` checks each cache itself. What is left is the same for all layers, so it does not split their block.
+  const bool extends = !places_left && !c.has(kQueryLengths);
+  const Value fits =
+      extends ? ~span.is_prompt | less_equal(span.end, span.total)
+              : less_equal(kept, room) & less_equal(stop, length) & less_equal(span.end, maximum(span.total, length));
+  require(greater_equal(span.start, 0) & fits,
           "seqlens_k does not agree with total_sequence_length and the length of the cache");
   for (const size_t i : {0, 1}) {
     const CacheFormat format(c, i == 0 ? "k_quant_type" : "v_quant_type", kKeyScale + i, heads[1 + i]);
-    const Value all = updated_cache(c.optional(kPastKey + i), format.stored(heads[1 + i]), kept, stop, iota(length));
+    const Value past = c.optional(kPastKey + i);
+    const Value added = format.stored(heads[1 + i]);
+    const Value all = extends ? extend(past ? past : slice(added, 2, 0, 0), added, 2, flat(kept), length)
+                              : updated_cache(past, added, kept, stop, iota(length));
     caches.seen.push_back(format.real(all));
     caches.present.push_back(places_left ? gather_tokens(all, minimum(places_left, length - 1)) : all);
   }

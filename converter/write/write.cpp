@@ -6,6 +6,7 @@
 #include "converter/convert.h"
 #include "converter/graph/program.h"
 #include "converter/write/schedule.h"
+#include "format/contracts/state.h"
 
 namespace mote::convert {
 namespace {
@@ -49,6 +50,13 @@ class Writer {
       metadata.push_back(fb::CreateProperty(builder_, key_text, builder_.CreateString(value)));
     }
 
+    std::vector<fb::State> state;
+    state.reserve(graph_.state.size());
+    for (const StatePair& pair : graph_.state) {
+      state.emplace_back(pair.output, pair.input, static_cast<uint8_t>(pair.axis), pair.keeps_if_empty);
+    }
+    if (!state.empty()) slot_number(&slot::state);
+
     // In statements, since the order in which arguments are evaluated differs between compilers.
     const auto slot_list = builder_.CreateVectorOfStrings(slots_);
     const auto constant_list = builder_.CreateVector(constants);
@@ -56,9 +64,10 @@ class Writer {
     const auto step_list = builder_.CreateVector(steps);
     const auto origin_list = builder_.CreateVector(origins_);
     const auto metadata_list = list_or_nothing(metadata);
+    const auto state_list = state.empty() ? 0 : builder_.CreateVectorOfStructs(state);
     fb::FinishModelBuffer(
         builder_, fb::CreateModel(builder_, MOTE_FORMAT_VERSION, slot_list, constant_list, variable_list, step_list,
-                                  inputs, outputs, origin_list, metadata_list));
+                                  inputs, outputs, origin_list, metadata_list, state_list));
     return {builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()};
   }
 

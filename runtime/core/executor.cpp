@@ -1,4 +1,4 @@
-#include "runtime/core/model.h"
+#include "runtime/core/state.h"
 
 namespace mote {
 namespace {
@@ -9,13 +9,6 @@ void run_tiles(void* job, uint32_t thread, uint32_t begin, uint32_t end) {
   if (step.needs.scratch_bytes != 0) step.scratch += size_t{thread} * step.needs.scratch_bytes;
   step.error = nullptr;
   shared.kernel->run(step, begin, end);
-}
-
-bool copy_tensor(Model& model, const Tensor& from, TensorState& to, mote_error* error) {
-  if (&from == &to) return true;
-  if (!reshape_tensor(model, to, from, false, error)) return false;
-  __builtin_memcpy(to.data, from.data, from.bytes());
-  return true;
 }
 
 mote_status append(Model& model, StepState& step, mote_error* error) {
@@ -50,6 +43,7 @@ mote_status run_control(Model& model, StepState& step, mote_error* error) {
   uint32_t next = model.next_step + 1;
   switch (step.source->control()) {
     case fb::Control::Move:
+      if (model.keeper != nullptr && model.keeper->pass_on(model, step.in(0), state_of(step.outputs[0]))) break;
       if (!copy_tensor(model, step.in(0), state_of(step.outputs[0]), error)) return MOTE_NEED_MEMORY;
       break;
     case fb::Control::Append:
@@ -82,6 +76,18 @@ bool has_all_inputs(const Model& model, mote_error* error) {
   return true;
 }
 
+mote_status begin_run(Model& model, mote_error* error) {
+  model.phase = Model::Phase::kIdle;
+  if (model.keeper != nullptr) {
+    if (const mote_status status = model.keeper->before_run(model, error); status != MOTE_OK) return status;
+  }
+  if (!has_all_inputs(model, error)) return MOTE_INVALID_INPUT;
+  model.phase = Model::Phase::kRunning;
+  model.next_step = 0;
+  model.loop_iterations = 0;
+  return MOTE_OK;
+}
+
 mote_status run_steps(Model& model, uint32_t budget, mote_error* error) {
   for (; model.next_step < model.step_count; --budget) {
     if (budget == 0) return MOTE_PAUSED;
@@ -103,7 +109,7 @@ mote_status run_steps(Model& model, uint32_t budget, mote_error* error) {
     ++model.settings.steps_run;
     ++model.next_step;
   }
-  return MOTE_OK;
+  return model.keeper != nullptr ? model.keeper->after_run(model, error) : MOTE_OK;
 }
 
 }  // namespace
@@ -135,15 +141,12 @@ using mote::Model;
 
 mote_status mote_step(mote_model* model, uint32_t steps, mote_error* error) {
   if (error != nullptr) error->message[0] = '\0';
-  if (model->phase != Model::Phase::kRunning) {
-    if (!mote::has_all_inputs(*model, error)) return MOTE_INVALID_INPUT;
-    model->phase = Model::Phase::kRunning;
-    model->next_step = 0;
-    model->loop_iterations = 0;
-  }
-  const mote_status status = mote::run_steps(*model, steps, error);
-  if (status != MOTE_PAUSED && status != MOTE_NEED_MEMORY) {
-    model->phase = status == MOTE_OK ? Model::Phase::kFinished : Model::Phase::kIdle;
+  mote_status status = model->phase == Model::Phase::kRunning ? MOTE_OK : mote::begin_run(*model, error);
+  if (status == MOTE_OK) status = mote::run_steps(*model, steps, error);
+  if (status == MOTE_OK) {
+    model->phase = Model::Phase::kFinished;
+  } else if (status != MOTE_PAUSED && status != MOTE_NEED_MEMORY) {
+    mote_cancel(model);
   }
   return status;
 }
@@ -154,4 +157,7 @@ mote_status mote_run(mote_model* model, mote_error* error) {
   return status;
 }
 
-void mote_cancel(mote_model* model) { model->phase = Model::Phase::kIdle; }
+void mote_cancel(mote_model* model) {
+  model->phase = Model::Phase::kIdle;
+  if (model->keeper != nullptr) model->keeper->settle(*model);
+}

@@ -37,6 +37,19 @@ void Heap::give_back(void* memory, size_t bytes) {
   insert(memory, bytes);
 }
 
+void* Heap::slide_down(void* memory, size_t bytes) {
+  for (Range** link = &free_; *link != nullptr; link = &(*link)->next) {
+    uint8_t* start = bytes_at(*link);
+    const Range gap = **link;
+    if (start + gap.bytes != memory) continue;
+    *link = gap.next;
+    __builtin_memmove(start, memory, bytes);
+    insert(start + bytes, gap.bytes);
+    return start;
+  }
+  return memory;
+}
+
 void Heap::insert(void* memory, size_t bytes) {
   Range* before = nullptr;
   Range* after = free_;

@@ -15,6 +15,8 @@ class Heap {
   // `bytes` is a multiple of kAlignment, and not zero. Null when no range is large enough.
   uint8_t* take(size_t bytes);
   void give_back(void* memory, size_t bytes);
+  // Moves a range that is in use to the start of the free range just below it, if there is one.
+  void* slide_down(void* memory, size_t bytes);
 
   size_t peak() const { return peak_; }
 

@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "runtime/core/model.h"
+#include "runtime/core/state.h"
 
 namespace mote {
 namespace {
@@ -73,7 +73,7 @@ class Loader {
 
     if (!find_slots()) return MOTE_MISSING_KERNEL;
     if (load_tensors() && load_ports(*file_.inputs(), true) && find_blocks() && load_steps() &&
-        load_ports(*file_.outputs(), false)) {
+        load_ports(*file_.outputs(), false) && load_state()) {
       return MOTE_OK;
     }
     say(error_, "the model file is malformed, in % %", subject_, index_);
@@ -256,6 +256,12 @@ class Loader {
       if (step.kernel == nullptr || step.is_early) output->storage = Storage::kHeap;
     }
     return true;
+  }
+
+  bool load_state() {
+    subject_ = "state";
+    index_ = 0;
+    return file_.state() == nullptr || (find_keeper(*model_) && model_->keeper->accepts(*model_));
   }
 
   static bool is_valid_control(const StepState& step) {

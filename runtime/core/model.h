@@ -21,6 +21,8 @@ struct TensorState : Tensor {
   bool is_input = false;
   // For an input: the caller has set it.
   bool is_given = false;
+  // An input that an output feeds.
+  bool is_state = false;
   // The kernel step that writes it, and the last step that reads it. An input or a loop variable has no `producer`.
   uint32_t producer = kNoStep;
   uint32_t last_reader = 0;
@@ -54,6 +56,10 @@ struct StepState : Step {
   uint64_t checked_at = 0;
 };
 
+// See runtime/core/state.h.
+struct StateKeeper;
+struct StatePair;
+
 inline TensorState& state_of(Tensor* tensor) { return *static_cast<TensorState*>(tensor); }
 
 }  // namespace mote
@@ -83,6 +89,16 @@ struct mote_model {
   enum class Phase : uint8_t { kIdle, kRunning, kFinished } phase = Phase::kIdle;
   // Tracing needs a step's inputs to survive it.
   bool allow_in_place = true;
+
+  // Null for a model without state.
+  const mote::StateKeeper* keeper = nullptr;
+  mote::StatePair* state = nullptr;
+  // How many of the file's pairs are in `state`.
+  uint32_t linked_pairs = 0;
+  // A run has finished, and its outputs have yet to become the state.
+  bool state_is_due = false;
+  // Runs neither change the state nor use up the values that were given for it.
+  bool is_rehearsal = false;
 };
 
 namespace mote {
@@ -95,8 +111,28 @@ mote_status blame(const Model& model, uint32_t origin, mote_error* error, mote_s
 // Takes memory from the heap, or reports MOTE_NEED_MEMORY through `error` and returns null.
 uint8_t* take_memory(Model& model, uint64_t bytes, mote_error* error);
 
+// Makes the frame at least this large. Its contents are lost if it has to move.
+bool reserve_frame(Model& model, uint64_t bytes, mote_error* error);
+
+// Changes only the shape, which the tensor's memory must suit.
+void set_shape(Model& model, TensorState& tensor, const Tensor& shape);
+
+// Frees a heap tensor's memory, and leaves it without elements.
+void empty_tensor(Model& model, TensorState& tensor);
+
 // Gives a tensor a shape and, on the heap, memory for it. With `keep`, its present elements survive.
 bool reshape_tensor(Model& model, TensorState& tensor, const Tensor& shape, bool keep, mote_error* error);
+
+bool copy_tensor(Model& model, const Tensor& from, TensorState& to, mote_error* error);
+
+// Describes an input or an output to the caller, with its axes in the order of its port.
+mote_status show(Model& model, const Tensor& source, mote_tensor* tensor, mote_error* error);
+
+// The name of a port's dynamic dimension, or null.
+const char* dim_name(const fb::Port* port, uint32_t axis);
+
+// Whether an input may have this shape: the converter has relied on the dimensions that its port declares.
+bool suits_port(const fb::Port& port, uint32_t part, const Shape& shape, mote_error* error);
 
 // Makes the block that starts at step `begin` ready to run: shapes, early steps, and places in the frame.
 mote_status plan_block(Model& model, uint32_t begin, mote_error* error);

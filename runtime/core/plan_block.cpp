@@ -1,5 +1,5 @@
-#include "runtime/core/model.h"
 #include "runtime/core/planner.h"
+#include "runtime/core/state.h"
 
 namespace mote {
 namespace {
@@ -60,7 +60,10 @@ mote_status prepare(Model& model, StepState& step, mote_error* error) {
 
   step.action = StepState::Action::kSkip;
   for (int index = 0; index < step.output_count; ++index) {
-    if (!reshape_tensor(model, state_of(outputs[index]), shapes[index], false, error)) return MOTE_NEED_MEMORY;
+    const bool has_memory = index == 0 && step.needs.extends && model.keeper != nullptr
+                                ? model.keeper->extend(model, step, shapes[0], error)
+                                : reshape_tensor(model, state_of(outputs[index]), shapes[index], false, error);
+    if (!has_memory) return MOTE_NEED_MEMORY;
     if (shapes[index].count() != 0) step.action = StepState::Action::kRun;
   }
   if (step.needs.is_view && state_of(outputs[0]).storage == Storage::kFrame) step.action = StepState::Action::kAlias;
@@ -122,13 +125,7 @@ bool place_block(Model& model, uint32_t begin, uint32_t end, mote_error* error) 
       round_up<uint64_t>(most * (sizeof(Buffer) + kPlannerWordsPerBuffer * sizeof(uint32_t)), Heap::kAlignment);
   // The frame holds nothing between blocks, so the planner works in it.
   for (uint64_t needed = max<uint64_t>(work_bytes, Heap::kAlignment);;) {
-    if (needed > model.frame_bytes) {
-      model.heap.give_back(model.frame, model.frame_bytes);
-      model.frame_bytes = 0;
-      ++model.frame_number;
-      if ((model.frame = take_memory(model, needed, error)) == nullptr) return false;
-      model.frame_bytes = static_cast<size_t>(needed);
-    }
+    if (!reserve_frame(model, needed, error)) return false;
     auto* buffers = reinterpret_cast<Buffer*>(model.frame);
     const uint32_t count = list_buffers(model, begin, end, buffers);
     needed = place_buffers(buffers, count, reinterpret_cast<uint32_t*>(buffers + most));

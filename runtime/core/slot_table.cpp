@@ -1,4 +1,5 @@
 #include "runtime/core/slot.h"
+#include "runtime/core/text.h"
 
 // A build for one model names a shorter list.
 #ifndef MOTE_SLOTS_FILE
@@ -18,13 +19,6 @@ constinit const Slot* const kSlots[] = {
 #include MOTE_SLOTS_FILE
 #undef MOTE_SLOT
     nullptr};
-
-bool same_text(const char* a, const char* b) {
-  for (; *a == *b; ++a, ++b) {
-    if (*a == '\0') return true;
-  }
-  return false;
-}
 
 }  // namespace
 

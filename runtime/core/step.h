@@ -27,6 +27,8 @@ struct Needs {
   uint32_t in_place = 0;
   // Output 0 has the bytes of input 0. `run` is called, to copy them, only where the two cannot share memory.
   bool is_view = false;
+  // Output 0 starts with the bytes of input 0. Where that is state, `run` finds the two in the same place.
+  bool extends = false;
   // For benchmarks.
   uint64_t multiply_adds = 0;
 };

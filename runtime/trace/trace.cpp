@@ -64,6 +64,7 @@ void report(const Model& model, const Finding& finding, mote_nonfinite& found) {
 mote_status mote_trace(mote_model* model, mote_nonfinite* found, mote_error* error) {
   using mote::Severity;
   *found = {.node = "", .op = ""};
+  model->is_rehearsal = true;
   if (model->allow_in_place) {
     mote_cancel(model);
     mote::allow_in_place(*model, false);
@@ -74,9 +75,11 @@ mote_status mote_trace(mote_model* model, mote_nonfinite* found, mote_error* err
   for (const Severity tolerated : {Severity::kFinite, Severity::kInfinite}) {
     if (status != MOTE_NEED_MEMORY && !finding) status = mote::search(*model, tolerated, finding, error);
   }
+  model->is_rehearsal = false;
   if (status == MOTE_NEED_MEMORY) return status;
   mote::allow_in_place(*model, true);
 
   if (finding) mote::report(*model, finding, *found);
+  if (model->keeper != nullptr) mote_cancel(model);
   return status;
 }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { describe, test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { convert } from 'mote-onnx/convert';
 import { ISOLATION } from '../../web/playground/server.mjs';
 import { needsChromium, needsFirefox, openInFirefox, serve, useChromium } from './support/browser.mjs';
@@ -15,6 +16,7 @@ const ROUTES = {
   '/dist/': `${ROOT}/dist`,
   '/model/': `${ROOT}/examples/model`,
   '/pages/': `${ROOT}/tests/web/pages`,
+  '/peer/': `${ROOT}/node_modules/onnxruntime-web/dist`,
   '/shared/': SHARED_MODELS,
 };
 
@@ -105,6 +107,93 @@ describe('Chromium', needsChromium, () => {
       [1, 1, 2, 3],
       [51, 0, 255, 255, 102, 0],
     ]);
+  });
+
+  test('mote-onnx/ort gives the tensors and the images that onnxruntime-web does', async (t) => {
+    const { page } = await open(t, await serve(t, ROUTES));
+    const [ours, theirs] = await page.evaluate(async () => {
+      const { imageResults } = await import('/pages/images.js');
+      return [
+        await imageResults(await import('/dist/ort.js')),
+        await imageResults(await import('/peer/ort.wasm.min.mjs')),
+      ];
+    });
+    assert.ok(Object.keys(theirs).length > 40);
+    for (const [name, expected] of Object.entries(theirs))
+      assert.deepEqual({ [name]: ours[name] }, { [name]: expected });
+  });
+
+  test("progress from another origin has the file's size for its total, or none", async (t) => {
+    const file = ROUTES['/model.mote'];
+    const gzipped = gzipSync(file);
+    const allowed = { 'access-control-allow-origin': '*' };
+    const compressed = (_, response) =>
+      response
+        .writeHead(200, { ...allowed, 'content-encoding': 'gzip', 'content-length': gzipped.length })
+        .end(gzipped);
+    const other = await serve(t, { '/plain': file, '/compressed': compressed }, allowed);
+    const { page } = await open(t, await serve(t, ROUTES));
+    for (const [path, total] of Object.entries({ '/plain': file.length, '/compressed': 0 })) {
+      const seen = await page.evaluate(async (url) => {
+        const events = [];
+        await (await import('/dist/index.js')).load(url, { onProgress: (event) => events.push(event) });
+        return events;
+      }, other + path);
+      assert.deepEqual(seen.at(-1), { stage: 'read', loaded: file.length, total });
+      assert.ok(seen.every((event) => !event.total || event.loaded <= event.total));
+    }
+  });
+
+  test("a page that has Node.js's modules, as in Electron, is still a page", limit, async (t) => {
+    const { page, errors } = await open(t, await serve(t, ROUTES, ISOLATION));
+    const threads = await page.evaluate(async () => {
+      const getBuiltinModule = (name) => {
+        throw new Error(`${name} was asked for`);
+      };
+      globalThis.process = { type: 'renderer', getBuiltinModule };
+      const entries = await Promise.all([import('/dist/index.js'), import('/dist/worker.js')]);
+      return Promise.all(entries.map(async ({ load }) => (await load('model.mote', { threads: 2 })).threads));
+    });
+    assert.deepEqual([threads, errors], [[2, 2], []]);
+  });
+
+  test('with cache, a second visit downloads no converter', limit, async (t) => {
+    const { page, requests } = await open(t, await serve(t, ROUTES));
+    const visit = async (entry) => {
+      await page.reload();
+      requests.length = 0;
+      await page.evaluate(
+        async (path) => void (await (await import(path)).load('/model/model.onnx', { cache: true })),
+        entry,
+      );
+      return requests.some((path) => path.includes('convert'));
+    };
+    assert.deepEqual(
+      [await visit('/dist/index.js'), await visit('/dist/index.js'), await visit('/dist/worker.js')],
+      [true, false, false],
+    );
+  });
+
+  test('too many live models are refused with advice, and disposed ones do not count', limit, async (t) => {
+    const { page } = await open(t, await serve(t, ROUTES, ISOLATION));
+    const { count, code, message } = await page.evaluate(async () => {
+      const { load } = await import('/dist/index.js');
+      const file = await (await fetch('/model.mote')).arrayBuffer();
+      const models = [];
+      let refusal;
+      while (!refusal && models.length < 2000)
+        await load(file).then(
+          (model) => models.push(model),
+          (error) => (refusal = error),
+        );
+      // With room for only a few, each new model needs the memory of one that has gone.
+      for (const model of models.slice(0, 4)) model.dispose();
+      for (let round = 0; round < 12; round++) (await load(file, { threads: 2 })).dispose();
+      return { count: models.length, code: refusal?.code, message: refusal?.message };
+    });
+    t.diagnostic(`${count} models`);
+    assert.ok(count >= 100 && code === 'LIMIT_EXCEEDED');
+    assert.match(message, /dispose of other models/);
   });
 
   describe('the shared models, alone and with threads', needsSharedModels, () => {

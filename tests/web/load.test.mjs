@@ -1,14 +1,18 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { load } from 'mote-onnx';
 import { convert } from 'mote-onnx/convert';
+import { load as loadInWorker } from 'mote-onnx/worker';
 import { serve } from './support/browser.mjs';
 import {
   DEMO_PATH,
   ROOT,
+  accumulator,
   argmax,
   arithmetic,
   convolutions,
@@ -96,6 +100,54 @@ describe('load', () => {
     for (const source of [empty, demo, wasm('converter'), wasm('missing')]) {
       await assert.rejects(load(converted, { wasm: source }), { code: 'NO_RUNTIME' });
     }
+  });
+
+  test('holds no piece of a file once the next has come', async () => {
+    const recycled = new Uint8Array(1000);
+    const pieces = () => {
+      let at = 0;
+      const pull = (controller) => {
+        const piece = converted.subarray(at, (at += recycled.length));
+        recycled.set(piece);
+        return piece.length ? controller.enqueue(recycled.subarray(0, piece.length)) : controller.close();
+      };
+      return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }));
+    };
+    assert.equal(await classify(pieces()), 1);
+    const model = await loadInWorker(pieces());
+    assert.equal(argmax((await model.run(demoInputs)).probabilities), 1);
+    model.dispose();
+  });
+
+  test('keeps a converted model, by its content, and converts again if that is damaged or cannot be kept', async (t) => {
+    const cache = mkdtempSync(join(tmpdir(), 'mote cache '));
+    t.after(() => rmSync(cache, { recursive: true }));
+    const { instantiate } = WebAssembly;
+    let conversions = 0;
+    t.mock.method(WebAssembly, 'instantiate', (module, imports) => {
+      if (imports.host) conversions++;
+      return instantiate(module, imports);
+    });
+    const check = async (expected, source = demo, options = { cache }) =>
+      assert.deepEqual([await classify(source, options), conversions], [1, expected]);
+    await check(1);
+    await check(1, DEMO_PATH);
+    const entry = join(cache, readdirSync(cache)[0]);
+    const bytes = readFileSync(entry);
+    bytes[bytes.length >> 1] ^= 1;
+    writeFileSync(entry, bytes);
+    await check(2);
+    await check(2);
+    await check(3, demo, { cache: entry });
+
+    await load(accumulator, { cache });
+    assert.deepEqual(
+      Object.keys((await load(accumulator, { cache, state: { next: 'total' } })).run({ x: tensor([1]) })),
+      ['y'],
+    );
+    (await loadInWorker(arithmetic, { cache })).dispose();
+    await load(arithmetic, { cache });
+    assert.deepEqual([readdirSync(cache).length, conversions], [4, 5]);
   });
 
   test('works through require', async () => {

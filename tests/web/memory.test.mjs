@@ -5,7 +5,9 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { load } from 'mote-onnx';
 import { convert } from 'mote-onnx/convert';
-import { accumulator, demo, demoInputs, tensor } from './support/models.mjs';
+import { load as loadInWorker } from 'mote-onnx/worker';
+import { accumulator, convolutions, demo, demoInputs, randomNumbers, randomTensor, tensor } from './support/models.mjs';
+import { floats, node, onnxModel } from './support/onnx.mjs';
 
 setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc');
@@ -50,3 +52,70 @@ test('100,000 runs, with changing shapes, leave memory flat', async () => {
   assert.equal(after.wasm, before.wasm);
   assert.ok(after.js - before.js < 1e6, `JavaScript's share grew by ${after.js - before.js} bytes`);
 });
+
+/** The largest size, below 4,096, for which `run` fits a fresh model. */
+async function largestThatFits(open, run) {
+  let size = 0;
+  for (let step = 2048; step >= 1; step /= 2) {
+    try {
+      run(await open(), size + step);
+      size += step;
+    } catch (error) {
+      assert.equal(error.code, 'LIMIT_EXCEEDED');
+    }
+  }
+  return size;
+}
+
+for (const [how, give] of Object.entries({
+  copies: (_, x) => x,
+  views(model, { data, dims }) {
+    const view = model.view('x', dims);
+    view.data.set(data);
+    return view;
+  },
+})) {
+  test(`what fits in maxMemory when fresh fits after any other runs, given ${how}`, async () => {
+    const file = await convert(convolutions);
+    const open = () => load(file, { maxMemory: 1_500_000 });
+    const run = (model, height) => model.run({ x: give(model, randomTensor([1, 8, height + 2, 8])) });
+    const most = await largestThatFits(open, run);
+    assert.ok(most > 100 && most < 4000);
+    const expected = run(await open(), most);
+    const model = await open();
+    const next = randomNumbers(3);
+    for (let round = 0; round < 5; round++) {
+      for (const share of [0.1, 0.3, 0.5, 0.7, next(), next()]) run(model, Math.ceil(share * most));
+      if (round % 2) assert.throws(() => run(model, most + 50), { code: 'LIMIT_EXCEEDED' });
+      assert.deepEqual(run(model, most), expected);
+    }
+  });
+}
+
+for (const [entry, open] of Object.entries({ 'mote-onnx': load, 'mote-onnx/worker': loadInWorker })) {
+  test(`${entry}: disposing of models with threads frees their memory, with no call to the garbage collector`, async () => {
+    const file = await convert(
+      onnxModel({
+        inputs: { x: floats('n', 1), y: floats('n') },
+        nodes: [
+          node('Add', ['x', 'y'], ['large']),
+          node('Softmax', ['large'], ['soft']),
+          node('ReduceMax', ['soft'], ['z']),
+        ],
+        outputs: { z: floats(1, 1) },
+      }),
+    );
+    const zeros = new Float32Array(5000);
+    const before = await residentMegabytes();
+    let most = 0;
+    for (let round = 0; round < 10; round++) {
+      const model = await open(file, { threads: 2 });
+      await model.run({ x: zeros, y: zeros });
+      model.dispose();
+      await sleep(100);
+      most = Math.max(most, process.memoryUsage.rss() / 1e6 - before);
+    }
+    // Each takes 100 MB.
+    assert.ok(most < 600, `it grew by ${most} MB`);
+  });
+}

@@ -1,10 +1,11 @@
 // mote-onnx/ort beside the interface that it copies.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { convert } from 'mote-onnx/convert';
 import * as ours from 'mote-onnx/ort';
 import * as theirs from 'onnxruntime-web';
-import { DEMO_PATH, argmax, demoInputs, tensor } from './support/models.mjs';
+import { decoder } from './support/caches.mjs';
+import { DEMO_PATH, argmax, demoInputs, randomNumbers, randomTensor, tensor } from './support/models.mjs';
 import { bytesOf, floats, node, onnxModel } from './support/onnx.mjs';
 
 theirs.env.wasm.numThreads = 1;
@@ -120,3 +121,67 @@ test('a scalar input may be given with axes of length 1', () =>
     }
     return results;
   }));
+
+describe('a cache that is fed back', () => {
+  const from = (ort, { data, dims }) => new ort.Tensor(data, dims);
+
+  /** Decodes as transformers.js does. `choose` picks the earlier result to go on from. Gives every result. */
+  async function generate(ort, session, tokens, choose = (results) => results.at(-1)) {
+    const empty = new ort.Tensor('float32', [], [2, 2, 0, 4]);
+    const results = [];
+    for (let token = 0; token < tokens; token++) {
+      const result = await session.run({
+        x: from(ort, randomTensor([2, 2, 1, 4], token)),
+        heard: from(ort, randomTensor([2, 2, 500, 4], tokens)),
+        at: new ort.Tensor('int64', [0], []),
+        use_cache_branch: new ort.Tensor([token > 0]),
+        'past_key_values.decoder': token ? choose(results)['present.decoder'] : empty,
+        'past_key_values.encoder': results[0]?.['present.encoder'] ?? empty,
+      });
+      assert.equal(result['present.decoder'].location, 'cpu');
+      results.push(result);
+    }
+    return results;
+  }
+  const caches = (results) => results.map(({ y, ...rest }) => [y.dims, allFacts(rest)]);
+
+  test('still gives its own values, whenever it is read and whatever has run since', () =>
+    agree(async (ort) => {
+      const session = await ort.InferenceSession.create(decoder);
+      const next = randomNumbers(2);
+      const meddle = (results) => {
+        if (next() < 0.2) results.at(-1)['present.decoder'].data[0] = 9;
+        return results.at(next() < 0.2 ? Math.floor(next() * results.length) : -1);
+      };
+      const early = await generate(ort, session, 6);
+      const seen = [caches(early.slice(2, 4)), structuredClone(early[4]['present.decoder']).cpuData];
+      const branching = await generate(ort, session, 30, meddle);
+      await assert.rejects(
+        generate(ort, session, 2, () => ({ 'present.decoder': from(ort, tensor([1, 2, 3], [1, 1, 1, 3])) })),
+      );
+      const last = await generate(ort, session, 4);
+      await session.release();
+      return [seen, caches(early), caches(branching), caches(last)];
+    }));
+
+  test('is not copied out or in while nobody reads it', async (t) => {
+    const session = await ours.InferenceSession.create(decoder);
+    const [slice, set] = ['slice', 'set'].map((name) =>
+      t.mock.method(Object.getPrototypeOf(Float32Array.prototype), name),
+    );
+    await generate(ours, session, 20);
+    const lengths = [...slice.mock.calls.map((call) => call.this), ...set.mock.calls.map((call) => call.arguments[0])]
+      .filter((array) => array instanceof Float32Array)
+      .map(({ length }) => length);
+    // All that is left is x, y and `heard`.
+    assert.deepEqual(
+      lengths.filter((length) => length > 16),
+      Array(20).fill(8000),
+    );
+  });
+
+  test('must be given', async () => {
+    const session = await ours.InferenceSession.create(decoder);
+    await assert.rejects(session.run({}), { code: 'INVALID_INPUT', message: /past_key_values.*missing/ });
+  });
+});

@@ -134,40 +134,6 @@ describe('views', () => {
   });
 });
 
-describe('state', () => {
-  test('starts at zero, is kept, can be given, and is cleared by reset', async () => {
-    const model = await load(accumulator, { state: { next: 'total' } });
-    const x = tensor([1, 2]);
-    assert.deepEqual(model.run({ x }), { y: tensor([-1, -2]) });
-    assert.throws(() => model.run({ x: int64(1) }), { code: 'INVALID_INPUT' });
-    assert.deepEqual(model.run({ x }, { outputs: ['next'] }), { next: tensor([2, 4]) });
-    assert.deepEqual(model.run({ x, total: tensor([10, 10]) }).y, tensor([-11, -12]));
-    assert.deepEqual(model.run({ x }).y, tensor([-12, -14]));
-    model.reset();
-    assert.deepEqual(model.run({ x: tensor([5]) }).y, tensor([-5]));
-  });
-
-  test('may grow, as a key-value cache does', async () => {
-    const cache = onnxModel({
-      inputs: { token: floats('batch', 1), past: floats('batch', 'seen') },
-      nodes: [node('Concat', ['past', 'token'], ['present'], { axis: 1 })],
-      outputs: { present: floats('batch', 'seen + 1') },
-    });
-    const model = await load(cache, { state: { present: 'past' } });
-    model.run({ token: tensor([1, 4], [2, 1]) });
-    model.run({ token: tensor([2, 5], [2, 1]) });
-    const { present } = model.run({ token: tensor([3, 6], [2, 1]) }, { outputs: ['present'] });
-    assert.deepEqual(present, tensor([1, 2, 3, 4, 5, 6], [2, 3]));
-  });
-
-  test('must name an output and an input', async () => {
-    await assert.rejects(load(accumulator, { state: { total: 'next' } }), {
-      code: 'INVALID_OPTION',
-      message: /"total"/,
-    });
-  });
-});
-
 test('maxMemory refuses a run, and not the next', async () => {
   const model = await load(arithmetic, { maxMemory: 100_000 });
   const large = tensor(new Float32Array(20_000), [10_000, 2]);

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { load } from 'mote-onnx';
 import { convert } from 'mote-onnx/convert';
 import { load as loadInWorker } from 'mote-onnx/worker';
@@ -67,6 +68,35 @@ describe('mote-onnx/worker', () => {
     const model = await loadInWorker(accumulator, { state: { next: 'total' } });
     const add = async (value) => (await model.run({ x: tensor([value]) }, { outputs: ['next'] })).next.data[0];
     assert.deepEqual(await Promise.all([add(1), add(2), model.reset(), add(4)]), [1, 3, undefined, 4]);
+    model.dispose();
+  });
+
+  test("is sent only an array's own bytes, as they were at the call", async (t) => {
+    const model = await loadInWorker(accumulator);
+    const { postMessage } = Worker.prototype;
+    const sent = [];
+    const post = t.mock.method(Worker.prototype, 'postMessage', function (message, ...rest) {
+      sent.push(...Object.values(message.inputs).map((value) => (value.data ?? value).buffer.byteLength));
+      return postMessage.call(this, message, ...rest);
+    });
+    const [x, total] = [ArrayBuffer, SharedArrayBuffer].map((Kind) => new Float32Array(new Kind(1e6), 400, 2).fill(1));
+    const result = model.run({ x, total: { data: total, dims: [2] } });
+    total.fill(5);
+    assert.deepEqual([(await result).next, sent, x.length], [tensor([2, 2]), [8, 8], 2]);
+    post.mock.restore();
+    model.dispose();
+  });
+
+  test('rejects an aborted run at once, while another is ahead of it', { timeout: 60_000 }, async () => {
+    const model = await loadInWorker(counter, { maxLoopIterations: 2 ** 32 - 1 });
+    const count = (times, signal) => model.run({ count: int64(times), x: tensor([0]) }, { signal });
+    const [first, second] = [new AbortController(), new AbortController()];
+    const runs = [count(4e9, first.signal), count(1, second.signal), count(2)];
+    second.abort();
+    await assert.rejects(runs[1], { name: 'AbortError' });
+    first.abort();
+    await assert.rejects(runs[0], { name: 'AbortError' });
+    assert.deepEqual((await runs[2]).y, tensor([2]));
     model.dispose();
   });
 

@@ -127,6 +127,14 @@ MOTE_EXPORT(fix_dim) void mote_fix_dim() {
   request().options.dims[pop_text()] = size;
 }
 
+// Pops the input's name and the output's.
+MOTE_EXPORT(pair_state) void mote_pair_state() {
+  std::string input = pop_text();
+  request().options.state[pop_text()] = std::move(input);
+}
+
+MOTE_EXPORT(find_state) void mote_find_state(AutoState how) { request().options.auto_state = how; }
+
 MOTE_EXPORT(calibrate) void mote_calibrate() { request().calibrates = true; }
 
 MOTE_EXPORT(add_sample) void mote_add_sample() {

@@ -20,7 +20,7 @@ static_assert(offsetof(mote_nonfinite, operands) == 8 && offsetof(mote_nonfinite
 namespace {
 
 // Raise it, here and in instance.js, with any change that the other side would misread.
-constexpr uint32_t kInterfaceVersion = 1;
+constexpr uint32_t kInterfaceVersion = 2;
 
 #ifdef __wasm_relaxed_simd__
 constexpr uint32_t kFlags = 1;

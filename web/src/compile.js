@@ -5,7 +5,7 @@ import { nodeModule } from './host.js';
 import { isLocation, localFile, readBytes } from './source.js';
 
 /** @type {(source: Source | WebAssembly.Module) => Promise<WebAssembly.Module>} */
-export async function compile(/** @type {any} */ source) {
+async function compileSource(/** @type {any} */ source) {
   if (classOf(source) === 'WebAssembly.Module') return source;
   try {
     if (isLocation(source)) {
@@ -22,8 +22,18 @@ export async function compile(/** @type {any} */ source) {
   }
 }
 
+/** A runtime compiles while its model is on the way, so a failure may wait to be heard, or never be.
+ * @param {Promise<WebAssembly.Module>} module */
+function unhurried(module) {
+  module.catch(() => {});
+  return module;
+}
+
+/** @param {Source | WebAssembly.Module} source */
+export const compile = (source) => unhurried(compileSource(source));
+
 /** @type {Map<string, Promise<WebAssembly.Module>>} */
-const compiled = new Map();
+export const compiled = new Map();
 
 /** Compiles one of the package's files, or else `spare`, where a bundler has left the file behind.
  * @type {(name: string, locate: () => URL, spare?: () => Promise<WebAssembly.Module>) => Promise<WebAssembly.Module>} */
@@ -38,7 +48,7 @@ export function compileOwn(name, locate, spare) {
       throw moteError('NO_RUNTIME', `cannot load mote-${name}.wasm: ${messageOf(error)}`, error);
     }
   };
-  const module = compiled.get(name) ?? attempt();
+  const module = compiled.get(name) ?? unhurried(attempt());
   compiled.set(name, module);
   return module;
 }

@@ -2,7 +2,8 @@
 /** @import { ConvertOptions, Report } from '../types/convert.js' */
 /** @import { ErrorCode } from '../types/index.js' */
 import { ELEMENTS } from './elements.js';
-import { classOf, isSize, messageOf, moteError, showDims } from './errors.js';
+import { classOf, isSize, messageOf, moteError, show, showDims } from './errors.js';
+import { AUTO_STATES, checkClasses, checkKeys, checkModelOptions, refuseOption } from './options.js';
 import { encodeText, textAt } from './text.js';
 import { checkTensor, refuse } from './values.js';
 
@@ -13,28 +14,31 @@ const CODES = ['INVALID_MODEL', 'UNSUPPORTED', 'INVALID_OPTION', 'INVALID_INPUT'
 const WEIGHTS = [undefined, 'f16', 'bf16', 'int8', 'int4'];
 const WASI_NOT_SUPPORTED = 52;
 
-/** @type {(problem: string) => never} */
-function refuseOption(problem) {
-  throw moteError('INVALID_OPTION', problem);
-}
+const OPTIONS = 'externalData shapes dims state weights calibrate io maxError onReport onProgress'.split(' ');
 
 /** @param {ConvertOptions} options */
-function checkOptions({ shapes, dims, weights, calibrate, io, maxError }) {
-  if (!WEIGHTS.includes(weights)) refuseOption(`weights must be f16, bf16, int8 or int4, not ${weights}`);
-  if (![undefined, 'float32', 'int8'].includes(io)) refuseOption(`io must be float32 or int8, not ${io}`);
+export function checkOptions(options) {
+  checkClasses(options, { onProgress: 'Function', onReport: 'Function' });
+  checkKeys(options, OPTIONS);
+  checkModelOptions({ state: options.state });
+  const { shapes, dims, weights, calibrate, io, maxError } = options;
+  if (!WEIGHTS.includes(weights)) refuseOption(`weights must be f16, bf16, int8 or int4, not ${show(weights)}`);
+  if (![undefined, 'float32', 'int8'].includes(io)) refuseOption(`io must be float32 or int8, not ${show(io)}`);
   if (maxError !== undefined && !(typeof maxError === 'number' && maxError >= 0)) {
-    refuseOption(`maxError must be a number, 0 or more, not ${maxError}`);
+    refuseOption(`maxError must be a number, 0 or more, not ${show(maxError)}`);
   }
   if (calibrate !== undefined && !Object(calibrate)[Symbol.iterator]) {
     refuseOption(`calibrate must be a list of inputs by name, not ${classOf(calibrate)}`);
   }
   for (const [name, shape] of Object.entries(shapes ?? {})) {
     if (!Array.isArray(shape) || ![...shape].every((size) => size === null || size === -1 || isSize(size))) {
-      refuseOption(`the shape for "${name}" must be an array of whole numbers or null, not ${showDims([shape].flat())}`);
+      refuseOption(
+        `the shape for "${name}" must be an array of whole numbers or null, not ${showDims([shape].flat())}`,
+      );
     }
   }
   for (const [name, size] of Object.entries(dims ?? {})) {
-    if (!isSize(size)) refuseOption(`the dimension "${name}" must be a whole number, not ${size}`);
+    if (!isSize(size)) refuseOption(`the dimension "${name}" must be a whole number, not ${show(size)}`);
   }
 }
 
@@ -59,7 +63,6 @@ function checkSample(name, value) {
  * @param {ConvertOptions} options
  */
 export async function runConverter(module, onnx, files, options) {
-  checkOptions(options);
   /** @type {Report} */
   const report = { outputs: [], layers: [], kept: [] };
   let result = new Uint8Array();
@@ -105,12 +108,20 @@ export async function runConverter(module, onnx, files, options) {
   try {
     exports._initialize();
     for (const [name, shape] of Object.entries(options.shapes ?? {})) {
-      pushNamed(name, shape.map((size) => size ?? -1));
+      pushNamed(
+        name,
+        shape.map((size) => size ?? -1),
+      );
       exports.fix_shape();
     }
     for (const [name, size] of Object.entries(options.dims ?? {})) {
       pushNamed(name, [size]);
       exports.fix_dim();
+    }
+    if (typeof options.state === 'string') exports.find_state(AUTO_STATES.indexOf(options.state));
+    for (const pair of Object.entries(typeof options.state === 'object' ? (options.state ?? {}) : {})) {
+      for (const name of pair) push(encodeText(name));
+      exports.pair_state();
     }
     if (options.calibrate) exports.calibrate();
     for (const sample of options.calibrate ?? []) {

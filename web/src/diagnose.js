@@ -32,6 +32,8 @@ export function trace(session, instance, inputs) {
   } catch (/** @type {any} */ error) {
     // A NaN is often why a later node fails.
     if (error.code !== 'RUN_FAILED' || !found()) throw error;
+  } finally {
+    session.cancel();
   }
   return found();
 }
@@ -46,11 +48,13 @@ export function profile(session, instance, inputs) {
   for (let isFinished = false; !isFinished;) {
     const index = exports.mote_profile_position(model);
     const start = clock.now();
-    isFinished = instance.advance(1);
+    isFinished = session.advance(1);
     const elapsed = clock.now() - start;
     const { milliseconds = 0, visits = 0 } = costs.get(index) ?? {};
     costs.set(index, { milliseconds: milliseconds + elapsed, visits: visits + 1 });
   }
+  instance.undo();
+  session.cancel();
   const steps = [...costs].flatMap(([index, { milliseconds, visits }]) => {
     if (!exports.mote_profile_step(model, index, RECORD)) return [];
     const [node, op, kernel] = [8, 12, 16].map((offset) => textField(instance, offset));

@@ -7,5 +7,8 @@ declare module 'text:*' {
 /** `mote trim` replaces this name with where its wasm files are, by flavour. */
 declare const TRIMMED_FLAVOURS: Record<string, () => URL>;
 
-/** True in the smaller module that `mote trim` may write: for one flavour, one thread, and plain tensors. */
+/** Changes whenever the converter does. */
+declare const CONVERTER_VERSION: string;
+
+/** True in the smaller module that `mote trim` may write: for one flavour, one thread, plain tensors and no state. */
 declare const IS_LEAN: boolean;

@@ -2,6 +2,7 @@
 // the layout of the C structures that is assumed here.
 /** @import { ErrorCode, LoadOptions, Port } from '../types/index.js' */
 /** @import { Element, Elements } from './elements.js' */
+/** @import { Stream } from './source.js' */
 import { ELEMENTS } from './elements.js';
 import { messageOf, moteError } from './errors.js';
 import { textAt } from './text.js';
@@ -13,7 +14,7 @@ import { textAt } from './text.js';
  * @typedef {Record<string, (...values: number[]) => number>} Exports
  */
 
-const INTERFACE_VERSION = 1;
+const INTERFACE_VERSION = 2;
 const RELAXED_FLAG = 1;
 const PAGE = 65536;
 const MAX_PAGES = 65535;
@@ -43,39 +44,54 @@ export class Instance {
   #top = FILE;
   #allowance = Infinity;
   #maxMemory = Infinity;
+  #fileBytes = 0;
+  /** Whether memory has been refused since the arena was last cleared. */
+  isFull = false;
   /** The mote_model. */
   model = 0;
 
+  /** An instance with a .mote file read into its memory.
+   * @type {(stream: Stream, module: WebAssembly.Module) => Promise<Instance>} */
+  static async holding({ total, next }, module) {
+    const instance = await Instance.create(module, total);
+    for (let piece; (piece = await next());) instance.append(piece);
+    return instance;
+  }
+
   /**
    * @param {WebAssembly.Module} module
-   * @param {number} fileBytes
+   * @param {number} fileBytes how many are expected
    */
   static async create(module, fileBytes) {
     const shared = !IS_LEAN && WebAssembly.Module.exports(module).some(({ name }) => name === 'mote_pool_work');
     const initial = Math.ceil((FILE + fileBytes + FIRST_ARENA_BYTES) / PAGE) + 1;
     let memory;
     // A shared memory reserves its maximum at once, which is more than a phone may grant.
-    for (let maximum = MAX_PAGES; !memory; maximum >>= 1) {
+    for (let maximum = MAX_PAGES; !memory; maximum >>= 2) {
       try {
         memory = new WebAssembly.Memory({ initial, maximum, shared });
       } catch (error) {
-        if (maximum < initial) throw moteError('LIMIT_EXCEEDED', `no memory for a model of ${fileBytes} bytes`, error);
+        if (maximum >= initial) continue;
+        const advice = 'dispose of other models, of which Chromium holds about 120 at most';
+        throw moteError('LIMIT_EXCEEDED', `no memory for a model of ${fileBytes} bytes; ${advice}`, error);
       }
     }
     try {
       const exports = /** @type {Exports} */ ((await WebAssembly.instantiate(module, { env: { memory } })).exports);
       if (exports.mote_web_build?.() >> 8 !== INTERFACE_VERSION) throw new Error('it is not of this release of mote');
-      return new Instance(memory, exports);
+      return new Instance(module, memory, exports);
     } catch (error) {
       throw moteError('NO_RUNTIME', `cannot start the wasm runtime: ${messageOf(error)}`, error);
     }
   }
 
   /**
+   * @param {WebAssembly.Module} module
    * @param {WebAssembly.Memory} memory
    * @param {Exports} exports
    */
-  constructor(memory, exports) {
+  constructor(module, memory, exports) {
+    if (!IS_LEAN) this.module = module;
     this.memory = memory;
     this.exports = exports;
     this.take(0);
@@ -89,18 +105,14 @@ export class Instance {
   /** Sets memory aside for good, and gives its address.
    * @param {number} size */
   take(size) {
-    const address = this.#top;
-    const top = address + roundUp(size, 64);
+    const address = roundUp(this.#top, 64);
+    const top = address + size;
     if (top > this.#bytes.length) {
       const missing = top - this.memory.buffer.byteLength;
       try {
         if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE));
       } catch (error) {
-        throw moteError(
-          'LIMIT_EXCEEDED',
-          `the model needs ${top} bytes of memory, more than wasm can have here`,
-          error,
-        );
+        this.#refuse(`the model needs ${top} bytes of memory, more than wasm can have here`, error);
       }
       this.#bytes = new Uint8Array(this.memory.buffer);
       this.#words = new Uint32Array(this.memory.buffer);
@@ -109,12 +121,28 @@ export class Instance {
     return address;
   }
 
-  /** Takes at least `needed` bytes for the arena, in whole pages as far as maxMemory allows.
+  /** @type {(message: string, cause?: unknown) => never} */
+  #refuse(message, cause) {
+    this.isFull = true;
+    throw moteError('LIMIT_EXCEEDED', message, cause);
+  }
+
+  /** Adds to the model's file, which must be whole before anything else is taken.
+   * @param {Uint8Array} piece */
+  append(piece) {
+    const end = this.#fileBytes + piece.length;
+    // For a file of unknown size the memory grows in steps, since each costs the engine some time.
+    if (FILE + end > this.#bytes.length) this.take(FILE + end + (end >>> 4) - this.#top);
+    this.#bytes.set(piece, FILE + this.#fileBytes);
+    this.#top = FILE + (this.#fileBytes = end);
+  }
+
+  /** Takes `needed` bytes for the arena, in whole pages. Where maxMemory leaves less, that may still do, joined to what is
+   * free already.
    * @param {number} needed */
   #takeArena(needed) {
-    if (needed > this.#allowance) {
-      const total = this.#maxMemory - this.#allowance + needed;
-      throw moteError('LIMIT_EXCEEDED', `the model needs ${total} bytes or more, but maxMemory is ${this.#maxMemory}`);
+    if (!this.#allowance || needed > this.#maxMemory) {
+      this.#refuse(`the model needs ${needed} more bytes in one piece, but maxMemory is ${this.#maxMemory}`);
     }
     const size = Math.min(roundUp(needed, PAGE), this.#allowance);
     const address = this.take(size);
@@ -132,21 +160,13 @@ export class Instance {
   }
 
   /**
-   * @param {Uint8Array[]} chunks of a .mote file
-   * @param {number} fileBytes
    * @param {LoadOptions} options
    * @param {number} threads
    */
-  load(chunks, fileBytes, { deterministic, maxMemory = Infinity, maxLoopIterations = 0, seed = 0 }, threads) {
+  load({ deterministic, maxMemory = Infinity, maxLoopIterations = 0, seed = 0 }, threads) {
     const exports = this.exports;
     if (!IS_LEAN && deterministic && exports.mote_web_build() & RELAXED_FLAG) {
       throw moteError('INVALID_OPTION', 'a deterministic model cannot use the relaxed-SIMD runtime');
-    }
-    const file = this.take(fileBytes);
-    let offset = file;
-    for (const chunk of chunks) {
-      this.#bytes.set(chunk, offset);
-      offset += chunk.length;
     }
     const arenaStart = this.#top;
     let status = NEED_MEMORY;
@@ -156,7 +176,7 @@ export class Instance {
       const arena = this.#takeArena(needed);
       const parallelFor = !IS_LEAN && threads > 1 ? exports.mote_pool_start(threads) : 0;
       this.#words.set([28, deterministic ? 1 : 0, maxLoopIterations, seed, threads, parallelFor, 0], RECORD / 4);
-      status = exports.mote_load(file, fileBytes, RECORD, ...arena, DIMS, ERROR);
+      status = exports.mote_load(FILE, this.#fileBytes, RECORD, ...arena, DIMS, ERROR);
     }
     this.mustRepeat(status);
     this.model = this.#words[DIMS / 4];
@@ -232,20 +252,44 @@ export class Instance {
     this.exports.mote_cancel(this.model);
   }
 
-  /** A window on one part of an output.
-   * @type {(index: number, part: number, known?: Elements) => { data: Elements, dims: number[] }} */
-  getOutput(index, part, known) {
-    if (!this.exports.mote_get_output(this.model, index, part, RECORD)) {
-      throw moteError('INVALID_MODEL', `output ${index} lacks a part`);
-    }
+  /** Frees all that runs have taken, the inputs too. The state stays. */
+  clear() {
+    this.exports.mote_release_memory(this.model);
+    this.isFull = false;
+  }
+
+  /** As `cancel`, also for a run that has finished: the state does not advance. */
+  undo() {
+    this.exports.mote_web_undo(this.model);
+  }
+
+  /** A window on the mote_tensor that a call has just filled in.
+   * @type {(known?: Elements) => { data: Elements, dims: number[] }} */
+  tensor(known) {
     const words = this.#words;
     const dims = [];
     for (let axis = 0; axis < words[RECORD / 4 + 3]; axis++) dims.push(words[RECORD / 4 + 4 + axis] | 0);
     return { data: this.#elements(known), dims };
   }
 
+  /** A window on one part of an output.
+   * @type {(index: number, part: number, known?: Elements) => { data: Elements, dims: number[] }} */
+  getOutput(index, part, known) {
+    while (this.mustRepeat(this.exports.mote_read_output(this.model, index, part, RECORD, ERROR)));
+    return this.tensor(known);
+  }
+
+  /** The indices of each output and input that the file pairs. */
+  storedPairs() {
+    const pairs = [];
+    while (this.exports.mote_stored_state(this.model, pairs.length, RECORD, RECORD + 4)) {
+      pairs.push(this.#words.slice(RECORD / 4, RECORD / 4 + 2));
+    }
+    return pairs;
+  }
+
   /** @type {(output: number, input: number) => void} */
-  feedBack(output, input) {
-    while (this.mustRepeat(this.exports.mote_feed_back(this.model, output, input, ERROR)));
+  keepState(output, input) {
+    while (this.mustRepeat(this.exports.mote_keep_state(this.model, output, input, ERROR)));
   }
 }

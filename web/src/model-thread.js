@@ -2,13 +2,17 @@
 /** @import { Guard, Seat } from './model.js' */
 import { runConverter } from './converter.js';
 import { profile, trace } from './diagnose.js';
-import { messageOf } from './errors.js';
+import { asMoteError } from './errors.js';
+import { Instance } from './instance.js';
 import { open } from './model.js';
 import { onMessage, post, quit } from './worker-scope.js';
 
 /** How long a run goes on before it looks for a cancellation. */
 const SLICE_MS = 10;
 
+/** The model while its file arrives, and then once it is loaded.
+ * @type {Instance | undefined} */
+let arriving;
 /** @type {Guard} */
 let guard;
 let queue = Promise.resolve();
@@ -25,13 +29,13 @@ function hearMessages() {
   }).then(() => port1.close());
 }
 
-/** @param {any} request */
-async function load({ runtime, converter, files, file, options }) {
-  if (converter) file = await runConverter(converter, file, files, { onProgress: (progress) => post({ progress }) });
+/** @param {import('../types/index.js').LoadOptions} options */
+async function load(options) {
   /** @type {Seat[]} */
   const seats = [];
   // The other side starts the helpers, since it knows where their program is.
-  guard = await open(runtime, [file], options, async (offered) => seats.push(...offered));
+  guard = await open(/** @type {Instance} */ (arriving), options, async (offered) => seats.push(...offered));
+  arriving = undefined;
   return { facts: guard.facts, seats };
 }
 
@@ -41,11 +45,11 @@ async function run(id, { inputs, outputs }) {
   if (!wanted.get(id)) return null;
   const chosen = guard.use((session) => session.choose(outputs));
   guard.use((session) => session.feed(inputs));
-  for (let sliceEnd = performance.now() + SLICE_MS; !guard.use((_, instance) => instance.advance(1));) {
+  for (let sliceEnd = performance.now() + SLICE_MS; !guard.use((session) => session.advance(1));) {
     if (performance.now() < sliceEnd) continue;
     await hearMessages();
     if (!wanted.get(id)) {
-      guard.use((_, instance) => instance.cancel());
+      guard.use((session) => session.cancel());
       return null;
     }
     sliceEnd = performance.now() + SLICE_MS;
@@ -57,16 +61,24 @@ async function run(id, { inputs, outputs }) {
 async function answer(call) {
   const { id } = call;
   try {
+    if (call.convert) {
+      const { converter, onnx, files, state } = call.convert;
+      const file = await runConverter(converter, onnx, files, { state, onProgress: (progress) => post({ progress }) });
+      return post({ id, value: file }, [file.buffer]);
+    }
+    if (call.runtime) arriving = await Instance.create(call.runtime, call.total);
+    if (call.piece) arriving?.append(call.piece);
+    if (call.runtime || call.piece) return post({ id });
     if (call.load) return post({ id, value: await load(call.load) });
-    if ('trace' in call) return post({ id, value: guard.use(trace, call.trace) });
-    if ('profile' in call) return post({ id, value: guard.use(profile, call.profile) });
+    if (call.action === 'trace') return post({ id, value: guard.use(trace, call.inputs) });
+    if (call.action === 'profile') return post({ id, value: guard.use(profile, call.inputs) });
     if (call.reset) return post({ id, value: guard.use((session) => session.reset()) });
-    const value = await run(id, call.run);
+    const value = await run(id, call);
     const buffers = Object.values(value ?? {}).flatMap((output) => output?.data?.buffer ?? []);
     return post({ id, value }, buffers);
-  } catch (/** @type {any} */ error) {
-    const cause = error.cause instanceof Error ? error.cause : undefined;
-    return post({ id, error: { code: error.code ?? 'RUN_FAILED', message: messageOf(error), cause } });
+  } catch (error) {
+    const { code, message, cause } = asMoteError(error, 'RUN_FAILED');
+    return post({ id, error: { code, message, cause: cause instanceof Error ? cause : undefined } });
   } finally {
     wanted.delete(id);
   }

@@ -1,7 +1,9 @@
 // A model's life: starting it, and refusing it once it has crashed or been disposed of.
 /** @import { Inputs, LoadOptions, Model, MoteError, RunOptions } from '../types/index.js' */
-import { messageOf, moteError } from './errors.js';
-import { Instance } from './instance.js';
+/** @import { Instance } from './instance.js' */
+import { urgeCollection } from './collect.js';
+import { asMoteError, messageOf, moteError } from './errors.js';
+import { checkKeys } from './options.js';
 import { Session } from './session.js';
 
 /**
@@ -12,12 +14,13 @@ import { Session } from './session.js';
 
 const MAX_THREADS = 32;
 const STACK_BYTES = 262_144;
+const RUN_OPTIONS = ['outputs', 'views'];
 
 /** What each of `count` helper threads needs to join in; none if this runtime has no threads.
- * @type {(instance: Instance, module: WebAssembly.Module, count: number) => Seat[]} */
-const helperSeats = (instance, module, count) =>
+ * @type {(instance: Instance, count: number) => Seat[]} */
+const helperSeats = (instance, count) =>
   Array.from({ length: 'mote_pool_work' in instance.exports ? count : 0 }, (_, index) => ({
-    module,
+    module: /** @type {WebAssembly.Module} */ (instance.module),
     memory: instance.memory,
     thread: index + 1,
     stackTop: instance.take(STACK_BYTES) + STACK_BYTES,
@@ -33,6 +36,15 @@ const crash = (cause) =>
 /** Helper threads hold a model's memory, so they must end when it is dropped without `dispose`.
  * @type {FinalizationRegistry<Instance> | undefined} */
 let abandoned;
+
+/** Gives the size of the memory that they shared.
+ * @type {(guard: Guard, instance: Instance | undefined) => number} */
+function stopThreads(guard, instance) {
+  if (!instance?.exports.mote_pool_stop) return 0;
+  abandoned?.unregister(guard);
+  stopHelpers(instance);
+  return instance.buffer.byteLength;
+}
 
 /** Holds the instance for as long as it may be used. */
 export class Guard {
@@ -67,33 +79,28 @@ export class Guard {
     try {
       return action(live.session, live.instance, /** @type {A} */ (a), /** @type {B} */ (b));
     } catch (error) {
-      if (!(error instanceof WebAssembly.RuntimeError)) throw error;
+      if (!(error instanceof WebAssembly.RuntimeError)) throw asMoteError(error, 'INVALID_INPUT');
       this.dispose();
       throw (this.#crash = crash(error));
     }
   }
 
   dispose() {
-    if (!IS_LEAN && this.#live) {
-      abandoned?.unregister(this);
-      stopHelpers(this.#live.instance);
-    }
+    const sharedBytes = IS_LEAN ? 0 : stopThreads(this, this.#live?.instance);
     this.#live = undefined;
+    if (!IS_LEAN && sharedBytes) urgeCollection(sharedBytes);
   }
 }
 
 /**
- * @param {WebAssembly.Module} module
- * @param {Uint8Array[]} chunks of a .mote file
+ * @param {Instance} instance that holds a .mote file
  * @param {LoadOptions} options
  * @param {StartHelpers} startHelpers
  */
-export async function open(module, chunks, options, startHelpers) {
-  const fileBytes = chunks.reduce((size, chunk) => size + chunk.length, 0);
-  const instance = await Instance.create(module, fileBytes);
+export async function open(instance, options, startHelpers) {
   try {
-    const seats = IS_LEAN ? [] : helperSeats(instance, module, Math.min(options.threads ?? 1, MAX_THREADS) - 1);
-    instance.load(chunks, fileBytes, options, seats.length + 1);
+    const seats = IS_LEAN ? [] : helperSeats(instance, Math.min(options.threads ?? 1, MAX_THREADS) - 1);
+    instance.load(options, seats.length + 1);
     const session = new Session(instance, options.state);
     const helpers = !IS_LEAN && seats.length ? await startHelpers(seats) : 0;
     options.signal?.throwIfAborted();
@@ -105,10 +112,11 @@ export async function open(module, chunks, options, startHelpers) {
 }
 
 /** @type {(session: Session, instance: Instance, inputs: Inputs, options: RunOptions | undefined) => any} */
-function runWhole(session, instance, inputs, options) {
+function runWhole(session, _, inputs, options) {
+  if (options) checkKeys(options, RUN_OPTIONS);
   const chosen = session.choose(options?.outputs);
   session.feed(inputs);
-  while (!instance.advance(0));
+  while (!session.advance(0));
   return session.collect(chosen, options?.views);
 }
 

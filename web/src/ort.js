@@ -2,16 +2,19 @@
 /** @import { LoadOptions, Model, Port, Source } from '../types/index.js' */
 /** @import * as Api from '../types/ort.js' */
 /** @import { WorkerModel } from '../types/worker.js' */
-import { moteError } from './errors.js';
+import { asMoteError, classOf, moteError } from './errors.js';
 import { load } from './index.js';
+import { checkKeys, refuseOption } from './options.js';
+import { Caches } from './ort-cache.js';
 import { Tensor } from './ort-tensor.js';
+import { failingLater, isForTransformers, versions } from './ort-transformers.js';
 import { isMoteFile, readBytes } from './source.js';
+import { STATE_ACCESS } from './state-access.js';
 
 export { Tensor };
 
-/** `versions.web` is left out on purpose: libraries that see it download that release's wasm files.
- * @type {typeof Api.env} */
-export const env = { wasm: {}, webgl: {}, webgpu: {}, versions: { common: '1.30.0' }, logLevel: 'warning' };
+/** @type {typeof Api.env} */
+export const env = { wasm: {}, webgl: {}, webgpu: {}, versions, logLevel: 'warning' };
 
 /** @type {(port: Port) => Api.InferenceSession.ValueMetadata} */
 const metadataOf = ({ name, kind, type, dims }) =>
@@ -22,7 +25,7 @@ const metadataOf = ({ name, kind, type, dims }) =>
 /** @type {(value: any) => any} */
 function toOrtValue(value) {
   if (Array.isArray(value)) return value.map(toOrtValue);
-  return value?.data ? new Tensor(value.type, value.data, value.dims) : value;
+  return !(value instanceof Tensor) && value?.data ? new Tensor(value.type, value.data, value.dims) : value;
 }
 
 /** onnxruntime does not check a scalar input's shape, so its users often give one as [1].
@@ -36,19 +39,31 @@ function withTrueScalars(feeds, inputs) {
 }
 
 /** @type {(source: Source, options: Api.InferenceSession.SessionOptions) => Promise<Model | WorkerModel>} */
-async function open(source, { externalData = [], freeDimensionOverrides }) {
-  const files = externalData.map((file) => (typeof file === 'string' ? [file, file] : [file.path, file.data]));
+async function open(source, sessionOptions) {
+  // Other keys are onnxruntime's own, so only a near miss is worth a warning.
+  checkKeys(sessionOptions, ['externalData', 'freeDimensionOverrides'], 3);
+  const { externalData, freeDimensionOverrides } = sessionOptions;
+  if (externalData && !Array.isArray(externalData))
+    refuseOption(`externalData must be a list, not ${classOf(externalData)}`);
+  const files = (externalData ?? []).map((file) =>
+    typeof file === 'string' ? [file, file] : [file?.path, file?.data],
+  );
+  const { numThreads, proxy } = env.wasm;
+  const state = /** @type {any} */ (proxy ? undefined : 'where possible');
   /** @type {LoadOptions} */
-  const options = { threads: env.wasm.numThreads || 1, externalData: Object.fromEntries(files) };
-  const loadModel = env.wasm.proxy ? (await import('./worker.js')).load : load;
+  const options = { threads: numThreads || 1, externalData: Object.fromEntries(files), state };
+  const loadModel = proxy ? (await import('./worker.js')).load : load;
   const overrides = Object.entries(freeDimensionOverrides ?? {});
   if (!overrides.length) return loadModel(source, options);
   const bytes = await readBytes(source);
-  if (isMoteFile([bytes])) return loadModel(bytes, options);
+  if (isMoteFile(bytes)) return loadModel(bytes, options);
 
   const { convert } = await import('./convert.js');
   const loadWith = async (/** @type {[string, number][]} */ dims) =>
-    loadModel(await convert(bytes, { externalData: options.externalData, dims: Object.fromEntries(dims) }), options);
+    loadModel(
+      await convert(bytes, { externalData: options.externalData, dims: Object.fromEntries(dims), state }),
+      options,
+    );
   try {
     return await loadWith(overrides);
   } catch (/** @type {any} */ error) {
@@ -62,10 +77,14 @@ async function open(source, { externalData = [], freeDimensionOverrides }) {
 
 export class InferenceSession {
   #model;
+  #caches;
+  #failsLater = false;
 
   /** @param {Model | WorkerModel} model */
   constructor(model) {
     this.#model = model;
+    const state = /** @type {any} */ (model)[STATE_ACCESS];
+    this.#caches = state && new Caches(state);
     this.inputNames = model.inputs.map(({ name }) => name);
     this.outputNames = model.outputs.map(({ name }) => name);
     this.inputMetadata = model.inputs.map(metadataOf);
@@ -75,17 +94,36 @@ export class InferenceSession {
   /** @type {(source: any, ...rest: any[]) => Promise<InferenceSession>} */
   static async create(source, ...rest) {
     const [byteOffset, byteLength] = rest.filter((argument) => typeof argument === 'number');
-    if (byteOffset !== undefined) source = new Uint8Array(source, byteOffset, byteLength);
-    return new InferenceSession(await open(source, rest.find((argument) => typeof argument === 'object') ?? {}));
+    const options = rest.find((argument) => typeof argument === 'object') ?? {};
+    const failsLater = isForTransformers(env, options);
+    try {
+      if (byteOffset !== undefined) source = new Uint8Array(source, byteOffset, byteLength);
+      const session = new InferenceSession(await open(source, options));
+      session.#failsLater = failsLater;
+      return session;
+    } catch (error) {
+      if (failsLater) return failingLater(error);
+      throw asMoteError(error, 'INVALID_OPTION');
+    }
   }
 
   /** The second argument is fetches if it names an output, and otherwise run options, which are ignored.
    * @type {(feeds: any, fetches?: any) => Promise<Record<string, any>>} */
-  async run(feeds, fetches) {
+  run(feeds, fetches) {
+    return this.#run(feeds, fetches).catch((error) => {
+      if (this.#failsLater) return failingLater(error);
+      throw asMoteError(error, 'INVALID_INPUT');
+    });
+  }
+
+  /** @type {(feeds: any, fetches?: any) => Promise<Record<string, any>>} */
+  async #run(feeds, fetches) {
     const named =
       fetches && (Array.isArray(fetches) ? fetches : this.outputNames.filter((name) => Object.hasOwn(fetches, name)));
     const inputs = withTrueScalars(feeds, this.#model.inputs);
-    const result = await this.#model.run(inputs, named?.length ? { outputs: named } : undefined);
+    const outputs = named?.length ? named : this.outputNames;
+    const { run } = this.#model;
+    const result = await (this.#caches ? this.#caches.run(inputs, outputs, run) : run(inputs, { outputs }));
     for (const name of Object.keys(result)) {
       const value = toOrtValue(result[name]);
       const target = named?.length && fetches[name];
@@ -102,7 +140,11 @@ export class InferenceSession {
   }
 
   async release() {
-    this.#model.dispose();
+    try {
+      this.#caches?.release();
+    } finally {
+      this.#model.dispose();
+    }
   }
 
   startProfiling() {}

@@ -3,7 +3,8 @@
 /** @import { Elements } from './elements.js' */
 /** @import { Instance, Layout } from './instance.js' */
 import { classOf, moteError } from './errors.js';
-import { blankTensor, checkDims, checkTensor, fromParts, refuse, toParts } from './values.js';
+import { refuseOption } from './options.js';
+import { checkDims, checkTensor, fromParts, refuse, toParts } from './values.js';
 
 /**
  * A port and what is remembered of it between runs.
@@ -12,15 +13,20 @@ import { blankTensor, checkDims, checkTensor, fromParts, refuse, toParts } from 
  * @property {Elements} window  on its elements; empty once the memory has grown
  * @property {number[] | undefined} dims  the shape that `window` was made for
  * @property {Binding | undefined} partner  the other end of a `state` pair
+ * @property {boolean} isLent  an input whose elements the caller has written through a view
  * @typedef {Layout & Memo} Binding
  */
+
+/** Stands for an input that a view has been written to.
+ * @type {any} */
+const IN_PLACE = {};
 
 /** @type {(layout: Layout) => Binding} */
 function bind(layout) {
   const { name, packedBits } = layout.element;
   const plain = !layout.kinds.length && !packedBits && name !== 'string';
   if (IS_LEAN && !plain) throw moteError('MISSING_KERNEL', `this trimmed runtime cannot pass "${layout.port.name}"`);
-  return { ...layout, plain, window: undefined, dims: undefined, partner: undefined };
+  return { ...layout, plain, window: undefined, dims: undefined, partner: undefined, isLent: false };
 }
 
 /** @type {(known: number[] | undefined, given: any) => boolean} */
@@ -44,10 +50,11 @@ export class Session {
   #outputs;
   #returned;
   #blankResult;
-  /** Whether the state inputs hold anything, and whether the last run's outputs are yet to be copied to them. */
-  #hasState = false;
-  #stateIsDue = false;
   #hasLentViews = false;
+  #hasStoredPairs = false;
+  /** The inputs of the run in hand, for as long as it may be tried again.
+   * @type {Inputs | undefined} */
+  #given;
 
   /**
    * @param {Instance} instance
@@ -55,22 +62,38 @@ export class Session {
    */
   constructor(instance, state) {
     this.#instance = instance;
-    this.#inputs = instance.layouts('input').map(bind);
-    this.#outputs = instance.layouts('output').map(bind);
-    for (const [from, to] of Object.entries(state ?? {})) {
-      const output = find(this.#outputs, 'output', from, 'INVALID_OPTION');
-      const input = find(this.#inputs, 'input', to, 'INVALID_OPTION');
-      if (input.partner || output.element !== input.element || output.kinds.length || input.kinds.length) {
-        throw moteError(
-          'INVALID_OPTION',
-          `state must pair two tensors of one type, once, unlike "${from}" and "${to}"`,
+    const inputs = (this.#inputs = instance.layouts('input').map(bind));
+    const outputs = (this.#outputs = instance.layouts('output').map(bind));
+    if (!IS_LEAN || state) this.#pair(state);
+    this.#returned = outputs.filter(({ partner }) => !partner);
+    this.#blankResult = Object.fromEntries(this.#returned.map(({ port }) => [port.name, null]));
+    if (!IS_LEAN) this.stateInputs = inputs.filter(({ partner }) => partner);
+  }
+
+  /** @param {LoadOptions['state']} state */
+  #pair(state) {
+    if (IS_LEAN) throw moteError('MISSING_KERNEL', 'this trimmed runtime keeps no state');
+    const stored = this.#instance.storedPairs();
+    this.#hasStoredPairs = stored.length > 0;
+    const pairs = stored.map(([output, input]) => [this.#outputs[output], this.#inputs[input]]);
+    if (state === 'auto' && !stored.length) refuseOption("state: 'auto' needs ONNX, or a file converted with it");
+    for (const [from, to] of Object.entries(typeof state === 'string' ? {} : (state ?? {}))) {
+      pairs.push([
+        find(this.#outputs, 'output', from, 'INVALID_OPTION'),
+        find(this.#inputs, 'input', to, 'INVALID_OPTION'),
+      ]);
+    }
+    for (const [output, input] of pairs) {
+      const isTaken = input.partner && input.partner !== output;
+      if (isTaken || output.element !== input.element || output.kinds.length || input.kinds.length) {
+        refuseOption(
+          `state must pair two tensors of one type, once, unlike "${output.port.name}" and "${input.port.name}"`,
         );
       }
+      this.#instance.keepState(output.index, input.index);
       output.partner = input;
       input.partner = output;
     }
-    this.#returned = this.#outputs.filter(({ partner }) => !partner);
-    this.#blankResult = Object.fromEntries(this.#returned.map(({ port }) => [port.name, null]));
   }
 
   describe() {
@@ -80,19 +103,55 @@ export class Session {
   }
 
   reset() {
-    this.#hasState = this.#stateIsDue = false;
+    if (IS_LEAN) return;
+    this.#instance.exports.mote_reset(this.#instance.model);
+    this.#forgetStatePlaces();
   }
 
-  /** Put off until an input is about to change, so that views of the outputs last as long as they can. */
-  #carryState() {
-    if (!this.#stateIsDue) return;
-    this.reset();
-    for (const input of this.#inputs) {
-      if (!input.partner) continue;
+  /** A state input's place is the caller's for one run only. */
+  #forgetStatePlaces() {
+    if (IS_LEAN) return;
+    for (const input of this.stateInputs ?? []) {
       input.dims = undefined;
-      this.#instance.feedBack(input.partner.index, input.index);
+      input.isLent = false;
     }
-    this.#hasState = true;
+  }
+
+  /** Gives up the run in hand. */
+  cancel() {
+    this.#given = undefined;
+    this.#instance.cancel();
+    this.#forgetStatePlaces();
+  }
+
+  /** Earlier runs leave memory in pieces, and in sizes that suited them. If that is why `error` was thrown, makes the
+   * arena as it was at load, but for the state and what views hold. Otherwise throws it.
+   * @param {unknown} error */
+  #makeRoom(error) {
+    if (!this.#instance.isFull) throw error;
+    const lent = this.#inputs.flatMap((input) =>
+      input.isLent && input.dims
+        ? [/** @type {const} */ ([input, input.dims, this.#place(input, input.dims).slice()])]
+        : [],
+    );
+    this.#instance.clear();
+    for (const input of this.#inputs) input.dims = undefined;
+    for (const [input, dims, data] of lent) this.#place(input, dims).set(data);
+  }
+
+  /** Starts the run in hand again if it has only lacked memory, but just once.
+   * @param {unknown} error */
+  #retry(error) {
+    const given = this.#given;
+    this.#given = undefined;
+    try {
+      if (!given) throw error;
+      this.#makeRoom(error);
+      this.#writeAll(given);
+    } catch (last) {
+      this.cancel();
+      throw last;
+    }
   }
 
   /** @type {(input: Binding, dims: readonly number[]) => Elements} */
@@ -130,29 +189,16 @@ export class Session {
     if (data !== window) window.set(data);
   }
 
-  /** Zeros for a state input. An open dimension is as large as its namesake in the given inputs. Without one it is 1,
-   * or 0 where the output calls it something else, as that of a growing cache does.
-   * @type {(input: Binding, given: any) => unknown} */
-  #firstState(input, given) {
-    const sizeOf = (/** @type {number | string | null} */ label, /** @type {number} */ axis) => {
-      if (typeof label === 'number') return label;
-      for (const other of this.#inputs) {
-        const size = label && !other.partner && other.dims?.[other.port.dims?.indexOf(label) ?? -1];
-        if (typeof size === 'number' && given[other.port.name]) return size;
-      }
-      return label && label !== input.partner?.port.dims?.[axis] ? 0 : 1;
-    };
-    return blankTensor(input, input.port.dims?.map(sizeOf) ?? []);
-  }
-
-  /** Copies any view of this model's memory that is not already in its place: writing inputs may move or overwrite it.
+  /** Copies any view of this model's memory, since writing inputs may move or overwrite it. One that is in its place
+   * already becomes IN_PLACE.
    * @param {Inputs} given */
   #withoutViews(given) {
     const entries = Object.entries(given).map((/** @type {[string, any]} */ [name, value]) => {
       const data = value?.data ?? value;
       if (!ArrayBuffer.isView(data)) return [name, value];
       const input = find(this.#inputs, 'input', name);
-      if (data === input.window && sameDims(input.dims, value.dims)) return [name, value];
+      input.isLent = data === input.window && sameDims(input.dims, value.dims);
+      if (input.isLent) return [name, IN_PLACE];
       // A shared memory's older buffers stay attached, so any shared array may be a view.
       const isView = data.buffer === this.#instance.buffer || classOf(data.buffer) !== 'ArrayBuffer';
       return [
@@ -164,48 +210,63 @@ export class Session {
   }
 
   /** @param {Inputs} given */
-  feed(given) {
-    if (classOf(given) !== 'Object') {
-      throw moteError('INVALID_INPUT', `run needs an object of inputs by name, not ${classOf(given)}`);
-    }
-    if (this.#hasLentViews) given = this.#withoutViews(given);
-    this.#carryState();
+  #writeAll(given) {
     let unmatched = Object.keys(given).length;
     let missing;
     for (const input of this.#inputs) {
       const value = given[input.port.name];
       if (value !== undefined) unmatched--;
+      if (value === IN_PLACE) continue;
       if (value !== undefined || input.kinds[0] === 'optional') this.#write(input, value);
       else if (!input.partner) missing ??= input;
     }
     if (unmatched) for (const name of Object.keys(given)) find(this.#inputs, 'input', name);
     if (missing) refuse(missing.port, 'is missing');
-    if (this.#hasState) return;
-    for (const input of this.#inputs) {
-      if (input.partner && given[input.port.name] === undefined) this.#write(input, this.#firstState(input, given));
+  }
+
+  /** @param {Inputs} given */
+  feed(given) {
+    if (classOf(given) !== 'Object') {
+      throw moteError('INVALID_INPUT', `run needs an object of inputs by name, not ${classOf(given)}`);
     }
-    this.#hasState = true;
+    this.#instance.isFull = false;
+    try {
+      this.#writeAll((this.#given = this.#hasLentViews ? this.#withoutViews(given) : given));
+    } catch (error) {
+      this.#retry(error);
+    }
+  }
+
+  /** Runs at most `steps` steps, or all when 0, and tells whether the run has finished.
+   * @param {number} steps */
+  advance(steps) {
+    try {
+      return this.#instance.advance(steps);
+    } catch (error) {
+      this.#retry(error);
+      return false;
+    }
   }
 
   /** Checks the `outputs` option before a run, and gives each chosen output with the array to fill, if any.
    * @type {(outputs: RunOptions['outputs']) => [Binding, Elements][] | undefined} */
   choose(outputs) {
     if (!outputs) return undefined;
-    if (typeof outputs !== 'object') throw moteError('INVALID_OPTION', 'outputs must be an array or an object');
+    if (typeof outputs !== 'object') refuseOption('outputs must be an array or an object');
     const entries = Array.isArray(outputs) ? outputs.map((name) => [name]) : Object.entries(outputs);
     return entries.map(([name, target]) => {
       const output = find(this.#outputs, 'output', name, 'INVALID_OPTION');
       const data = target?.data ?? target;
       const { Storage } = output.element;
       if (data && (output.kinds.length || classOf(data) !== Storage.name || Storage === Array)) {
-        throw moteError('INVALID_OPTION', `output "${name}" (${output.port.type}) cannot go in ${classOf(data)}`);
+        refuseOption(`output "${name}" (${output.port.type}) cannot go in ${classOf(data)}`);
       }
       return [output, data];
     });
   }
 
-  /** @type {(output: Binding, asView: boolean | undefined) => any} */
-  #read(output, asView) {
+  /** @type {(output: Binding, asView?: boolean) => any} */
+  read(output, asView) {
     const instance = this.#instance;
     let part = 0;
     if (!IS_LEAN && !output.plain) return fromParts(output, () => instance.getOutput(output.index, part++));
@@ -214,30 +275,39 @@ export class Session {
     return { type: output.port.type, data: asView ? data : data.slice(), dims };
   }
 
-  /** The outputs of the run that has just finished.
+  /** @type {(chosen: [Binding, Elements][], asViews?: boolean) => Record<string, any>} */
+  #readChosen(chosen, asViews) {
+    // Reading a cache may grow the memory, or overwrite the last one read.
+    if (!IS_LEAN && chosen.some(([{ partner }]) => partner && this.#hasStoredPairs)) asViews = false;
+    const entries = chosen.map(([output, target]) => {
+      const { name } = output.port;
+      const value = this.read(output, asViews || Boolean(target));
+      if (!target) return [name, value];
+      if (target.length !== value.data.length) {
+        refuseOption(`output "${name}" has ${value.data.length} values, not ${target.length}`);
+      }
+      target.set(value.data);
+      return [name, { ...value, data: target }];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  /** The outputs of the run that has just finished. If they cannot be given, the state does not advance.
    * @type {(chosen: [Binding, Elements][] | undefined, asViews?: boolean) => Record<string, any>} */
   collect(chosen, asViews) {
     if (asViews) this.#hasLentViews = true;
-    /** @type {Record<string, any>} */
-    let result;
-    if (chosen) {
-      const entries = chosen.map(([output, target]) => {
-        const { name } = output.port;
-        const value = this.#read(output, asViews || Boolean(target));
-        if (!target) return [name, value];
-        if (target.length !== value.data.length) {
-          throw moteError('INVALID_OPTION', `output "${name}" has ${value.data.length} values, not ${target.length}`);
-        }
-        target.set(value.data);
-        return [name, { ...value, data: target }];
-      });
-      result = Object.fromEntries(entries);
-    } else {
-      result = { ...this.#blankResult };
-      for (const output of this.#returned) result[output.port.name] = this.#read(output, asViews);
+    this.#given = undefined;
+    this.#forgetStatePlaces();
+    try {
+      if (chosen) return this.#readChosen(chosen, asViews);
+      /** @type {Record<string, any>} */
+      const result = { ...this.#blankResult };
+      for (const output of this.#returned) result[output.port.name] = this.read(output, asViews);
+      return result;
+    } catch (error) {
+      if (!IS_LEAN) this.#instance.undo();
+      throw error;
     }
-    this.#stateIsDue = this.#returned.length < this.#outputs.length;
-    return result;
   }
 
   /** The place of an input, with this shape or else the model's own.
@@ -247,8 +317,13 @@ export class Session {
     if (!IS_LEAN && !input.plain) refuse(input.port, 'is not a plain tensor, so it has no view');
     const shape = /** @type {number[]} */ (dims ?? input.port.dims);
     checkDims(input.port, shape);
-    this.#carryState();
-    this.#hasLentViews = true;
+    this.#hasLentViews = input.isLent = true;
+    this.#instance.isFull = false;
+    try {
+      this.#place(input, shape);
+    } catch (error) {
+      this.#makeRoom(error);
+    }
     return { type: input.port.type, data: this.#place(input, shape), dims: [...shape] };
   }
 }

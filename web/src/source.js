@@ -4,8 +4,14 @@
 import { classOf, messageOf, moteError } from './errors.js';
 import { nodeModule } from './host.js';
 
-/** @typedef {Pick<LoadOptions, 'signal' | 'onProgress'>} ReadOptions */
-/** @typedef {{ total: number, next: () => Promise<{ value?: Uint8Array }>, close: () => unknown }} Stream */
+/**
+ * @typedef {Pick<LoadOptions, 'signal' | 'onProgress'>} ReadOptions
+ * A file on its way. `total` is its likely size, or 0. `next` gives each piece, which may last only until it is called
+ * again, and then undefined.
+ * @typedef {{ total: number, next: () => Promise<Uint8Array | undefined>, close: () => unknown }} Stream
+ */
+
+const FILE_PIECE_BYTES = 2 ** 20;
 
 /** @param {any} source */
 export const isLocation = (source) => typeof source === 'string' || classOf(source) === 'URL';
@@ -19,35 +25,28 @@ export function localFile(location) {
 }
 
 /** @type {(source: any, signal?: AbortSignal) => Promise<Stream>} */
-async function openStream(source, signal) {
-  const file = isLocation(source) && localFile(source);
-  if (file) {
-    const fs = nodeModule('node:fs');
-    const total = fs.statSync(file).size;
-    const stream = fs.createReadStream(file, { highWaterMark: Math.min(total, 2 ** 22) || undefined });
-    const chunks = stream[Symbol.asyncIterator]();
-    return { total, next: () => chunks.next(), close: () => stream.destroy() };
+async function connect(source, signal) {
+  const path = isLocation(source) && localFile(source);
+  if (path) {
+    const file = await nodeModule('node:fs').promises.open(path);
+    const piece = new Uint8Array(FILE_PIECE_BYTES);
+    const next = () => file.read(piece).then(({ bytesRead }) => (bytesRead ? piece.subarray(0, bytesRead) : undefined));
+    return { total: (await file.stat()).size, next, close: () => file.close() };
   }
   if (isLocation(source)) source = await fetch(source, { signal });
   if (source.ok === false) throw new Error(`the server answered ${source.status} ${source.statusText}`.trim());
   // Content-Length counts the bytes as they were sent, not as they are read.
   const total = source.size ?? (source.headers.has('content-encoding') ? 0 : +source.headers.get('content-length'));
   const reader = (source.body ?? (source.stream ? source : new Blob()).stream()).getReader();
-  return { total, next: () => reader.read(), close: () => reader.cancel().catch(() => {}) };
+  return { total, next: async () => (await reader.read()).value, close: () => reader.cancel().catch(() => {}) };
 }
 
-/** Gives the bytes in the pieces that they came in, to be copied only once, to where they are used.
- * @param {any} source
- * @param {ReadOptions} options */
-export async function readChunks(source, { signal, onProgress } = {}) {
+/** @type {(source: any, options?: ReadOptions) => Promise<Stream & { bytes?: Uint8Array }>} */
+export async function openStream(source, { signal, onProgress } = {}) {
   signal?.throwIfAborted();
   const isView = ArrayBuffer.isView(source);
-  if (isView || classOf(source).endsWith('ArrayBuffer')) {
-    const bytes = isView ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source);
-    onProgress?.({ stage: 'read', loaded: bytes.length, total: bytes.length });
-    return [bytes];
-  }
-  if (!isLocation(source) && !source?.arrayBuffer) {
+  const isBytes = isView || classOf(source).endsWith('ArrayBuffer');
+  if (!isBytes && !isLocation(source) && !source?.arrayBuffer) {
     throw moteError('READ_FAILED', `expected a URL, a path, a Response, a Blob or bytes, not ${classOf(source)}`);
   }
   const fail = (/** @type {unknown} */ error) => {
@@ -55,40 +54,65 @@ export async function readChunks(source, { signal, onProgress } = {}) {
     const name = isLocation(source) ? source : source.url || source.name || 'the file';
     throw moteError('READ_FAILED', `cannot read ${name}: ${messageOf(error)}`, error);
   };
-  const { total, next, close } = await openStream(source, signal).catch(fail);
-  signal?.addEventListener('abort', close);
-  try {
-    /** @type {Uint8Array[]} */
-    const chunks = [];
-    for (let loaded = 0; ;) {
-      signal?.throwIfAborted();
-      const { value } = await next().catch(fail);
-      signal?.throwIfAborted();
-      if (!value) return chunks;
-      chunks.push(value);
-      loaded += value.length;
-      onProgress?.({ stage: 'read', loaded, total: total && Math.max(total, loaded) });
-    }
-  } finally {
-    signal?.removeEventListener('abort', close);
-    close();
+  if (isBytes) {
+    const total = source.byteLength;
+    // A buffer that has been transferred away has no length, and cannot be viewed.
+    const bytes = total ? new Uint8Array(source.buffer ?? source, source.byteOffset, total) : new Uint8Array();
+    const pieces = [bytes];
+    onProgress?.({ stage: 'read', loaded: total, total });
+    return { total, bytes, next: async () => pieces.pop(), close() {} };
   }
+  const stream = await connect(source, signal).catch(fail);
+  let { total } = stream;
+  let loaded = 0;
+  signal?.addEventListener('abort', stream.close);
+  return {
+    total,
+    async next() {
+      const piece = await stream.next().catch(fail);
+      signal?.throwIfAborted();
+      // Another origin's Content-Encoding is hidden, so a total can prove to be the compressed size.
+      if (piece && (loaded += piece.length) > total) total = 0;
+      if (piece) onProgress?.({ stage: 'read', loaded, total });
+      return piece;
+    },
+    close() {
+      signal?.removeEventListener('abort', stream.close);
+      return stream.close();
+    },
+  };
 }
 
-/** @type {(chunks: Uint8Array[]) => Uint8Array} */
-export function joined(chunks) {
-  if (chunks.length === 1) return chunks[0];
-  const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    whole.set(chunk, offset);
-    offset += chunk.length;
+/** Calls `use` with a stream, and closes it however that ends.
+ * @type {<Result>(source: Source, options: ReadOptions | undefined, use: (stream: Stream) => Promise<Result>) => Promise<Result>} */
+export async function withStream(source, options, use) {
+  const stream = await openStream(source, options);
+  return use(stream).finally(stream.close);
+}
+
+/** Reads on until there are at least `least` bytes.
+ * @type {(stream: Stream & { bytes?: Uint8Array }, least?: number) => Promise<Uint8Array>} */
+export async function gather({ bytes, total, next }, least = Infinity) {
+  if (bytes) return bytes;
+  let room = new Uint8Array();
+  let size = 0;
+  for (let piece; size < least && (piece = await next()); size += piece.length) {
+    if (size + piece.length > room.length) {
+      const earlier = room.subarray(0, size);
+      try {
+        room = new Uint8Array(Math.max(Math.min(total, least), 2 * size, size + piece.length));
+      } catch (error) {
+        throw moteError('LIMIT_EXCEEDED', `there is no memory for a file of ${total || size} bytes or more`, error);
+      }
+      room.set(earlier);
+    }
+    room.set(piece, size);
   }
-  return whole;
+  return room.subarray(0, size);
 }
 
 /** @type {(source: Source, options?: ReadOptions) => Promise<Uint8Array>} */
-export const readBytes = async (source, options) => joined(await readChunks(source, options));
+export const readBytes = (source, options) => withStream(source, options, gather);
 
 /** @type {(files: LoadOptions['externalData'], signal?: AbortSignal) => Promise<Map<string, Uint8Array>>} */
 export async function readFiles(files, signal) {
@@ -97,8 +121,5 @@ export async function readFiles(files, signal) {
   return new Map(await Promise.all(Object.entries(files ?? {}).map(read)));
 }
 
-/** @param {Uint8Array[]} chunks */
-export function isMoteFile(chunks) {
-  const head = joined(chunks.slice(0, 8).map((chunk) => chunk.subarray(0, 8)));
-  return String.fromCharCode(...head.subarray(4, 8)) === 'MOTE';
-}
+/** @param {Uint8Array} head at least the first 8 bytes */
+export const isMoteFile = (head) => String.fromCharCode(...head.subarray(4, 8)) === 'MOTE';

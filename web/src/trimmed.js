@@ -3,9 +3,10 @@
 import { compile, compileOwn } from './compile.js';
 import { suitableFlavours } from './detect.js';
 import { moteError } from './errors.js';
+import { Instance } from './instance.js';
 import { modelOf, open, startOwnHelpers } from './model.js';
 import { checkOptions } from './options.js';
-import { readChunks } from './source.js';
+import { withStream } from './source.js';
 
 /** @param {Api.LoadOptions} options */
 function runtimeFor(options) {
@@ -21,6 +22,7 @@ function runtimeFor(options) {
  */
 export async function load(source, options = {}) {
   checkOptions(options);
-  const [module, chunks] = await Promise.all([runtimeFor(options), readChunks(source, options)]);
-  return modelOf(await open(module, chunks, options, IS_LEAN ? async () => 0 : startOwnHelpers));
+  const runtime = runtimeFor(options);
+  const instance = await withStream(source, options, async (stream) => Instance.holding(stream, await runtime));
+  return modelOf(await open(instance, options, IS_LEAN ? async () => 0 : startOwnHelpers));
 }

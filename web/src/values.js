@@ -3,7 +3,7 @@
 /** @import { Element, Elements } from './elements.js' */
 /** @import { Layout } from './instance.js' */
 import { countOf, fromRuntimeForm, storedLength, unpack } from './elements.js';
-import { classOf, isSize, moteError, showDims } from './errors.js';
+import { classOf, isSize, moteError, show, showDims } from './errors.js';
 import { decodeText, encodeText } from './text.js';
 
 /** @typedef {{ data: Elements, dims: number[] }} Part */
@@ -28,7 +28,10 @@ function inferDims({ port }, length) {
 /** @type {(port: { name: string }, dims: any) => void} */
 export function checkDims(port, dims) {
   if (!Array.isArray(dims) || dims.length > MAX_RANK || ![...dims].every(isSize)) {
-    refuse(port, `needs dims of at most ${MAX_RANK} whole numbers, not ${Array.isArray(dims) ? showDims(dims) : dims}`);
+    refuse(
+      port,
+      `needs dims of at most ${MAX_RANK} whole numbers, not ${Array.isArray(dims) ? showDims(dims) : show(dims)}`,
+    );
   }
 }
 
@@ -38,7 +41,7 @@ export function checkTensor(layout, value) {
   const { port, element } = layout;
   const { name, Storage } = element;
   let data = value?.data ?? value;
-  if ((value?.type ?? name) !== name) refuse(port, `must be ${name}, not ${value.type}`);
+  if ((value?.type ?? name) !== name) refuse(port, `must be ${name}, not ${show(value.type)}`);
   const given = classOf(data);
   if (given === (name === 'float16' ? 'Float16Array' : name === 'uint8' && 'Uint8ClampedArray')) {
     data = new Storage(data.buffer, data.byteOffset, data.length);

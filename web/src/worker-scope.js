@@ -11,4 +11,5 @@ export const onMessage = (listener) =>
 /** @type {(message: unknown, transfer?: Transferable[]) => void} */
 export const post = (message, transfer = []) => port.postMessage(message, transfer);
 
-export const quit = () => port.close();
+/** Deno's port cannot be closed, but its workers can, as a browser's. */
+export const quit = () => (port.close ? port : globalThis).close?.();

@@ -1,113 +1,64 @@
 // mote-onnx/worker. This side fetches and compiles, so that model-thread.js has no file to find.
 /** @import { Inputs, LoadOptions, Source } from '../types/index.js' */
 /** @import * as Api from '../types/worker.js' */
-/** @import { Thread } from './spawn.js' */
 import threadText from 'text:model-thread';
-import { classOf, messageOf, moteError } from './errors.js';
-import { runtimeFor } from './flavours.js';
+import { asMoteFile } from './any-model.js';
+import { urgeCollection } from './collect.js';
 import { converterModule } from './converter-module.js';
-import { checkOptions } from './options.js';
-import { isMoteFile, joined, readChunks, readFiles } from './source.js';
+import { asMoteError, classOf, messageOf, moteError } from './errors.js';
+import { runtimeFor } from './flavours.js';
+import { Link } from './link.js';
+import { checkClasses, checkKeys, checkOptions, refuseOption } from './options.js';
+import { withStream } from './source.js';
 import { spawn } from './spawn.js';
 
-/** Calls to a model thread, as promises. */
-class Link {
-  #thread;
-  /** @type {Map<number, { resolve: (value: any) => void, reject: (error: unknown) => void }>} */
-  #waiting = new Map();
-  #lastId = 0;
-  /** @type {unknown} */
-  #closedBy;
-
-  /**
-   * @param {Thread} thread
-   * @param {LoadOptions['onProgress']} onProgress
-   */
-  constructor(thread, onProgress) {
-    this.#thread = thread;
-    thread.listen(
-      ({ id, value, error, progress }) => {
-        if (progress) return onProgress?.(progress);
-        const call = this.#waiting.get(id);
-        this.#waiting.delete(id);
-        thread.hold(this.#waiting.size > 0);
-        return error ? call?.reject(moteError(error.code, error.message, error.cause)) : call?.resolve(value);
-      },
-      (error) => this.close(moteError('CRASHED', `the worker failed: ${messageOf(error)}`, error)),
-    );
-  }
-
-  /** @type {(request: object, transfer?: unknown[]) => { reply: Promise<any>, cancel: () => void }} */
-  call(request, transfer) {
-    if (this.#closedBy) throw this.#closedBy;
-    const id = ++this.#lastId;
-    try {
-      this.#thread.post({ ...request, id }, transfer);
-    } catch (error) {
-      throw moteError('INVALID_INPUT', `cannot send the values to the worker: ${messageOf(error)}`, error);
-    }
-    this.#thread.hold(true);
-    const reply = new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
-    return { reply, cancel: () => this.#thread.post({ cancel: id }) };
-  }
-
-  /** The thread ends itself, once it has stopped its helpers.
-   * @param {unknown} reason */
-  close(reason = moteError('DISPOSED', 'the model has been disposed of')) {
-    this.#closedBy ??= reason;
-    for (const { reject } of this.#waiting.values()) reject(reason);
-    this.#waiting.clear();
-    this.#thread.post({ close: true });
-    this.#thread.hold(false);
-  }
-}
+const PIECE_BYTES = 2 ** 22;
+/** Enough to start a collection. */
+const COLLECTED_BYTES = 2 ** 27;
+const RUN_OPTIONS = ['outputs', 'signal'];
 
 /** Ends the worker of a model that is dropped without `dispose`, after the calls that it still has to answer. */
 const abandoned = new FinalizationRegistry((/** @type {Link} */ link) => {
   const close = () => link.close();
-  (async () => link.call({ reset: true }).reply)().then(close, close);
+  link.call({ reset: true }).then(close, close);
 });
 
-/** @type {(source: Source, options: LoadOptions) => Promise<{ file: Uint8Array, [field: string]: unknown }>} */
-async function gather(source, options) {
-  const [runtime, chunks] = await Promise.all([runtimeFor(options), readChunks(source, options)]);
-  const [converter, files] = isMoteFile(chunks)
-    ? []
-    : await Promise.all([converterModule(), readFiles(options.externalData, options.signal)]);
-  const { threads, deterministic, maxMemory, maxLoopIterations, seed, state } = options;
-  const file = chunks.length === 1 ? new Uint8Array(chunks[0]) : joined(chunks);
-  return {
-    runtime,
-    converter,
-    files,
-    file,
-    options: { threads, deterministic, maxMemory, maxLoopIterations, seed, state },
+/** A copy of a typed array's own bytes. Sending the array would copy its whole buffer, and a Buffer's `slice` nothing.
+ * @param {ArrayBufferView} view */
+const ownCopy = (view) => Uint8Array.prototype.slice.call(view);
+
+/** Copies inputs for the journey, and lists their buffers in `transfer`. A tensor may be an instance of a class, whose
+ * getters would not survive it.
+ * @type {(inputs: Inputs, transfer: unknown[]) => unknown} */
+function packed(inputs, transfer) {
+  /** @type {(value: any) => unknown} */
+  const pack = (value) => {
+    if (Array.isArray(value)) return value.map(pack);
+    if (value?.data) return { type: value.type, data: pack(value.data), dims: pack(value.dims) };
+    if (classOf(value) === 'Map') return new Map(value);
+    if (!ArrayBuffer.isView(value) || classOf(value) === 'DataView') return value;
+    const copy = ownCopy(value);
+    transfer.push(copy.buffer);
+    return copy;
   };
-}
-
-/** A tensor may be an instance of a class, whose getters would not survive the journey.
- * @param {Inputs} inputs */
-function plain(inputs) {
   if (classOf(inputs) !== 'Object') return inputs;
-  const copy = (/** @type {any} */ value) =>
-    value?.data ? { type: value.type, data: value.data, dims: value.dims } : value;
-  return Object.fromEntries(Object.entries(inputs).map(([name, value]) => [name, copy(value)]));
+  try {
+    return Object.fromEntries(Object.entries(inputs).map(([name, value]) => [name, pack(value)]));
+  } catch (error) {
+    throw asMoteError(error, 'INVALID_INPUT');
+  }
 }
 
-/** @type {(link: Link, inputs: Inputs, options: Api.WorkerRunOptions) => Promise<any>} */
-async function run(link, inputs, { outputs, signal }) {
+/** @type {(link: Link, action: string, inputs: Inputs, options?: Api.WorkerRunOptions) => Promise<any>} */
+async function send(link, action, inputs, options = {}) {
+  checkClasses(options, { signal: 'AbortSignal' });
+  checkKeys(options, RUN_OPTIONS);
+  const { outputs, signal } = options;
   signal?.throwIfAborted();
-  if (outputs && !Array.isArray(outputs)) throw moteError('INVALID_OPTION', 'outputs must be a list of names');
-  const { reply, cancel } = link.call({ run: { inputs: plain(inputs), outputs } });
-  signal?.addEventListener('abort', cancel);
-  try {
-    // The worker decides, so that a run is never reported as cancelled after it has changed the model's state.
-    const result = await reply;
-    if (!result) signal?.throwIfAborted();
-    return result;
-  } finally {
-    signal?.removeEventListener('abort', cancel);
-  }
+  if (outputs && !Array.isArray(outputs)) refuseOption('outputs must be a list of names');
+  /** @type {unknown[]} */
+  const transfer = [];
+  return link.call({ action, inputs: packed(inputs, transfer), outputs: outputs && [...outputs] }, transfer, signal);
 }
 
 /** @type {(link: Link, facts: any) => Api.WorkerModel} */
@@ -117,19 +68,42 @@ function modelOf(link, facts) {
   abandoned.register(handle, link);
   return {
     ...facts,
-    run: (inputs = {}, options = {}) => run(handle.link, inputs, options),
-    trace: async (inputs = {}) => handle.link.call({ trace: plain(inputs) }).reply,
-    profile: async (inputs = {}) => handle.link.call({ profile: plain(inputs) }).reply,
-    reset: async () => handle.link.call({ reset: true }).reply,
-    dispose: () => handle.link.close(),
+    run: (inputs = {}, options) => send(handle.link, 'run', inputs, options),
+    trace: (inputs = {}) => send(handle.link, 'trace', inputs),
+    profile: (inputs = {}) => send(handle.link, 'profile', inputs),
+    reset: () => handle.link.call({ reset: true }),
+    dispose() {
+      handle.link.close();
+      // This side has passed the shared memory on to the helpers, so it has a hold on it too.
+      if (facts.threads > 1) urgeCollection(COLLECTED_BYTES);
+    },
   };
 }
+
+/** Sends the model's file a piece at a time, so that only the worker ever holds it whole.
+ * @type {(link: Link, source: Source, options: LoadOptions, runtime: Promise<WebAssembly.Module>) => Promise<void>} */
+const sendFile = (link, source, options, runtime) =>
+  withStream(source, options, async (stream) => {
+    const { total, next } = await asMoteFile(stream, options, async (given, files) => {
+      const onnx = ownCopy(given);
+      return link.call({ convert: { converter: await converterModule(), onnx, files, state: options.state } }, [
+        onnx.buffer,
+      ]);
+    });
+    await link.call({ runtime: await runtime, total });
+    for (let bytes; (bytes = await next());) {
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+        const piece = ownCopy(bytes.subarray(at, at + PIECE_BYTES));
+        await link.call({ piece }, [piece.buffer]);
+      }
+    }
+  });
 
 /** @type {typeof Api.load} */
 export async function load(source, options = {}) {
   checkOptions(options);
-  const { signal } = options;
-  const request = await gather(source, options);
+  const { signal, threads, deterministic, maxMemory, maxLoopIterations, seed, state } = options;
+  const runtime = runtimeFor(options);
   const fromFile = () => new Worker(new URL('./model-thread.js', import.meta.url), { type: 'module' });
   const thread = await spawn(fromFile, threadText).catch((error) => {
     throw moteError('NO_RUNTIME', `cannot start a worker: ${messageOf(error)}`, error);
@@ -139,8 +113,8 @@ export async function load(source, options = {}) {
   signal?.addEventListener('abort', abort);
   let seats;
   try {
-    signal?.throwIfAborted();
-    const loaded = await link.call({ load: request }, [request.file.buffer]).reply;
+    await sendFile(link, source, options, runtime);
+    const loaded = await link.call({ load: { threads, deterministic, maxMemory, maxLoopIterations, seed, state } });
     seats = loaded.seats;
     const helpers = seats.length && (await (await import('./threads.js')).startHelpers(seats));
     signal?.throwIfAborted();

@@ -1,5 +1,6 @@
 // usage: bundle.mjs FILE...
 // Writes the package into dist/: web/src bundled and minified, its type declarations, and these files.
+import { createHash } from 'node:crypto';
 import { copyFileSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -10,12 +11,18 @@ const dist = join(web, '../dist');
 
 /** What package.json exports. Each is one file, so that starting costs one request. */
 const ENTRIES = ['index', 'convert', 'worker', 'ort'];
-/** The one is loaded when needed, and the other copied by `mote trim`. */
-const MODULES = ['threads', 'trimmed'];
+/** Loaded when needed, or copied by `mote trim`. */
+const MODULES = ['threads', 'cache', 'trimmed'];
 const WORKERS = ['helper-thread', 'model-thread'];
 /** Names that are shortened, since they never leave the bundle that they are in. */
 const PRIVATE_PROPERTIES =
-  /^(Storage|packedBits|(key)?[eE]lement|kinds|port|plain|partner|window|layouts|mustRepeat|setInput|getOutput|feedBack|advance|choose|feed|collect|describe|session|model|take)$/;
+  /^(Storage|packedBits|(key)?[eE]lement|kinds|port|plain|partner|window|layouts|mustRepeat|setInput|getOutput|storedPairs|keepState|stateInputs|isLent|isFull|holding|advance|choose|feed|collect|describe|session|model|take)$/;
+
+const files = process.argv.slice(2);
+const converterVersion = files
+  .filter((file) => basename(file) === 'mote-converter.wasm')
+  .reduce((hash, file) => hash.update(readFileSync(file)), createHash('sha256'))
+  .digest('hex');
 
 /** @type {(name: string, format: 'esm' | 'cjs' | 'iife', isLean?: boolean) => Promise<string>} */
 async function bundle(name, format, isLean = false) {
@@ -40,10 +47,16 @@ async function bundle(name, format, isLean = false) {
     format,
     bundle: true,
     minify: true,
+    // Node.js prints the line that an uncaught error came from.
+    lineLimit: 200,
     target: 'es2022',
     write: false,
     plugins: [plugin],
-    define: { IS_LEAN: String(isLean), ...(format === 'cjs' && { 'import.meta.url': 'moduleUrl' }) },
+    define: {
+      IS_LEAN: String(isLean),
+      CONVERTER_VERSION: JSON.stringify(converterVersion),
+      ...(format === 'cjs' && { 'import.meta.url': 'moduleUrl' }),
+    },
     mangleProps: PRIVATE_PROPERTIES,
     ...(format === 'cjs' && {
       // This makes the named exports visible to `import`.
@@ -71,7 +84,7 @@ for (const name of MODULES) write(`${name}.js`, await bundle(name, 'esm'));
 write('trimmed-lean.js', await bundle('trimmed', 'esm', true));
 for (const name of WORKERS) write(`${name}.js`, await bundle(name, 'iife'));
 
-for (const file of process.argv.slice(2)) {
+for (const file of files) {
   copyFileSync(file, join(dist, basename(file)));
   const spare = /^mote-(simd|converter)\.wasm$/.exec(basename(file))?.[1];
   if (spare) write(`spare-${spare}.js`, `export default "${gzipSync(readFileSync(file)).toString('base64')}";\n`);

@@ -34,6 +34,14 @@ function slotsOf(file) {
   });
 }
 
+/** Whether the option `state` could pair these.
+ * @type {(output: import('../types/index.js').Port, input: import('../types/index.js').Port) => boolean} */
+function couldFeed({ type, dims: from }, { type: wanted, dims: to }) {
+  const differs = (/** @type {unknown} */ size, /** @type {number} */ axis) =>
+    typeof size === 'number' && typeof to?.[axis] === 'number' && size !== to[axis];
+  return type === wanted && (!from || !to || (from.length === to.length && !from.some(differs)));
+}
+
 /** @param {string} path */
 async function readNeeds(path) {
   /** @type {typeof import('../types/index.js')} */
@@ -45,7 +53,8 @@ async function readNeeds(path) {
   const isPlain = [...inputs, ...outputs].every(
     ({ kind, type }) => kind === 'tensor' && !/string|t[24](e|$)/.test(type),
   );
-  return { slots: slotsOf(file), isPlain };
+  const couldKeepState = outputs.some((output) => inputs.some((input) => couldFeed(output, input)));
+  return { slots: [...slotsOf(file), ...(couldKeepState ? ['state'] : [])], isPlain };
 }
 
 /** Uses `mote convert` itself, so that the slots are those of the file that it would write.
@@ -70,7 +79,9 @@ function convertFile(path) {
 
 /** @type {(slots: Set<string>, flavours: string[], isPlain: boolean) => Map<string, Uint8Array | string>} */
 function runtimeFiles(slots, flavours, isPlain) {
-  const script = readDist(isPlain && String(flavours) === 'simd' ? 'trimmed-lean.js' : 'trimmed.js');
+  const script = readDist(
+    isPlain && !slots.has('state') && String(flavours) === 'simd' ? 'trimmed-lean.js' : 'trimmed.js',
+  );
   const locations = flavours.map((name) => `"${name}":()=>new URL("./mote-${name}.wasm",import.meta.url)`);
   /** @type {Map<string, Uint8Array | string>} */
   const files = new Map([['mote.mjs', `const TRIMMED_FLAVOURS={${locations}};${script}`]]);

@@ -24,12 +24,12 @@ const POINTER_BYTES = 4;
 /** No locals; unreachable; end. */
 const EMPTY_BODY = Uint8Array.of(0, 0, 0x0b);
 
-/** All but those behind `trace` and `profile`.
+/** All but those behind `trace`, `profile` and mote-onnx/ort.
  * @param {import('./wasm.mjs').Section[]} sections */
 export function keptExports(sections) {
   const reader = new Reader(sectionOf(sections, SECTION.export).bytes);
   const exports = reader.list(() => ({ name: reader.name(), kind: reader.number(), index: reader.number() }));
-  return exports.filter(({ name }) => !/^mote_(trace|profile|memory_used)/.test(name));
+  return exports.filter(({ name }) => !/^mote_(trace|profile|memory_used|state_)/.test(name));
 }
 
 /** @type {(segments: Uint8Array[], reach: Reach, kept: Needs[]) => void} */

@@ -1,5 +1,8 @@
 import type { Progress, Source, TensorInput } from './index.js';
 
+/** `Uint8Array<ArrayBuffer>`, in a form that TypeScript before 5.7 can read too. */
+type Bytes = ReturnType<Uint8Array['slice']>;
+
 /** What making a model smaller cost. An error is a root-mean-square, relative to that of the float model's values. */
 export interface Report {
   outputs: { name: string; error: number }[];
@@ -16,6 +19,8 @@ export interface ConvertOptions {
   shapes?: Readonly<Record<string, readonly (number | null)[]>>;
   /** Fixes dynamic dimensions, by their name. */
   dims?: Readonly<Record<string, number>>;
+  /** `{ output: input }` pairs that the file keeps from run to run; 'auto' pairs `present*` with `past*`. */
+  state?: Readonly<Record<string, string>> | 'auto';
   /** Stores the weights in a smaller type. */
   weights?: 'f16' | 'bf16' | 'int8' | 'int4';
   /** Typical inputs. With them, the whole model is quantised to int8. */
@@ -29,4 +34,4 @@ export interface ConvertOptions {
 }
 
 /** Converts an ONNX model to a .mote file. The same model and options always give the same bytes. */
-export function convert(source: Source, options?: ConvertOptions): Promise<Uint8Array>;
+export function convert(source: Source, options?: ConvertOptions): Promise<Bytes>;

@@ -93,8 +93,11 @@ export interface LoadOptions {
   maxLoopIterations?: number;
   /** For random operators. */
   seed?: number;
-  /** `{ output: input }` pairs: each output stays inside the model, and is that input in the next run. */
-  state?: Readonly<Record<string, string>>;
+  /** `{ output: input }` pairs: each output stays inside the model, and is that input in the next run. For an ONNX
+   * model, 'auto' pairs `present*` with `past*`. They add to the pairs that a .mote file stores. */
+  state?: Readonly<Record<string, string>> | 'auto';
+  /** Keeps a converted ONNX model for next time: true, or the name of a Cache or, under Node.js, of a folder. */
+  cache?: boolean | string;
   onProgress?: (progress: Progress) => void;
   signal?: AbortSignal;
 }

@@ -3,11 +3,11 @@ import type { DataOf, ElementType, Source } from './index.js';
 type Triple = number | readonly number[];
 
 export interface ImageOptions {
-  /** The order of the tensor's channels. The default is 'RGB'. */
+  /** The order of the tensor's channels. The default is 'RGBA' from an image element, and otherwise 'RGB'. */
   tensorFormat?: 'RGB' | 'RGBA' | 'BGR' | 'RBG';
   /** The default is 'NCHW'. */
   tensorLayout?: 'NCHW' | 'NHWC';
-  /** value = (pixel + bias) / mean. The defaults are 0 and 255. */
+  /** value = (pixel + bias) / mean, but pixel = (value - bias) * mean. The defaults are 0 and 255. */
   norm?: { bias?: Triple; mean?: Triple };
 }
 

@@ -134,6 +134,10 @@ mote_status mote_load(const void* file, size_t file_bytes, const mote_options* o
 /* Lends more memory, for as long as the model lives. A region that adjoins an earlier one merges with it. */
 void mote_add_memory(mote_model* model, void* memory, size_t bytes);
 
+/* Frees all the memory that runs have taken, so that whatever fits a model just loaded fits again. Abandons a paused
+   run, and forgets the inputs. The state stays. */
+void mote_release_memory(mote_model* model);
+
 /* The most memory that the model has had in use, all regions together. */
 size_t mote_memory_used(const mote_model* model);
 
@@ -159,14 +163,31 @@ mote_status mote_run(mote_model* model, mote_error* error);
 /* As mote_run, but returns MOTE_PAUSED after at most `steps` steps. */
 mote_status mote_step(mote_model* model, uint32_t steps, mote_error* error);
 
-/* Abandons a paused run, so that the next one starts from the beginning. */
+/* Abandons a paused run, so that the next one starts from the beginning, and forgets values given for state inputs. */
 void mote_cancel(mote_model* model);
 
 /* One part of an output of the run that has just finished; valid until the next call that changes the model. Returns
-   false when there is no such part, or no finished run. */
+   false when there is no such part or no finished run, and for a cache that grows in place. */
 bool mote_get_output(const mote_model* model, uint32_t index, uint32_t part, mote_tensor* tensor);
 
-/* Copies an output of the run that has just finished to an input, for recurrent state or a key-value cache. */
+/* As mote_get_output, for any output. A cache that grows in place is stored in another order, so it is copied, and the
+   next call of this function may overwrite the copy. */
+mote_status mote_read_output(mote_model* model, uint32_t index, uint32_t part, mote_tensor* tensor, mote_error* error);
+
+/* State is a set of outputs, each of which is an input of the next run. They all change at once, when a run finishes:
+   one that fails or is abandoned changes none. A state input starts as zeros. Setting it overrides it for one run,
+   after which the place from mote_set_input is no longer the input's. */
+
+/* The pairs that the file stores; false when `index` is out of range. */
+bool mote_stored_state(const mote_model* model, uint32_t index, uint32_t* output, uint32_t* input);
+
+/* Adds a pair of tensors of one type. Only stored pairs can grow in place. */
+mote_status mote_keep_state(mote_model* model, uint32_t output, uint32_t input, mote_error* error);
+
+/* Clears the state, and abandons a paused run. */
+void mote_reset(mote_model* model);
+
+/* Copies an output of the run that has just finished to an input, in a model without state. */
 mote_status mote_feed_back(mote_model* model, uint32_t output, uint32_t input, mote_error* error);
 
 /* "float32", "int64" and so on. */

@@ -31,7 +31,7 @@ typedef struct mote_nonfinite {
 
 /* As mote_run, but slower, and fills `found` with the first node that turned finite values into a NaN or an infinity;
    failing that, the first that turned an infinity into a NaN. `found` is filled even if a later node fails.
-   It needs more memory than a plain run, and 24 KB more stack. */
+   The state does not advance. It needs more memory than a plain run, and 24 KB more stack. */
 mote_status mote_trace(mote_model* model, mote_nonfinite* found, mote_error* error);
 
 #ifdef __cplusplus

@@ -8,7 +8,7 @@ import { after, before } from 'node:test';
 import { chromium } from 'playwright-core';
 import { serveFiles } from '../../../web/playground/server.mjs';
 
-const onPath = (...names) =>
+export const onPath = (...names) =>
   names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name))).find(existsSync);
 
 /** Options for a test that needs a program. */

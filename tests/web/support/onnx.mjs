@@ -96,6 +96,13 @@ function graph({ nodes, inputs = {}, outputs, constants = {} }) {
 }
 
 export function onnxModel({ metadata = {}, opset = 25, ...parts }) {
-  const opsets = [message({ 1: '', 2: opset }), message({ 1: 'ai.onnx.ml', 2: 3 })];
+  const opsets = [
+    message({ 1: '', 2: opset }),
+    message({ 1: 'ai.onnx.ml', 2: 3 }),
+    message({ 1: 'com.microsoft', 2: 1 }),
+  ];
   return new Uint8Array(message({ 1: 12, 7: graph(parts), 8: opsets, 14: pairs(metadata) }));
 }
+
+/** Bytes that, put at the end of a model, add these parts to its graph: protobuf merges a field that comes twice. */
+export const moreGraph = (parts) => message({ 7: graph(parts) });

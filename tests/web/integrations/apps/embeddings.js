@@ -1,12 +1,4 @@
-import { env, pipeline } from '@huggingface/transformers';
-
-Object.assign(env, {
-  allowLocalModels: true,
-  allowRemoteModels: false,
-  localModelPath: '/hub/',
-  useBrowserCache: false,
-});
-env.backends.onnx.wasm.wasmPaths = '/ort/';
+import { pipeline } from './pipeline.js';
 
 async function main() {
   const sentences = [

@@ -11,3 +11,7 @@ export const data: Float32Array = new ort.Tensor('float32', [1], [1]).data;
 export const code: MoteError['code'] = 'INVALID_INPUT';
 // @ts-expect-error: there is no such format
 await convert('model.onnx', { weights: 'f8' });
+export const download = [
+  new Blob([await convert('model.onnx', { state: 'auto' })]),
+  new Response(await convert('model.onnx')),
+];
