@@ -2,16 +2,43 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
+import { Tokenizer } from '@huggingface/tokenizers';
 import { convert } from 'mote-onnx/convert';
-import { needsChromium, useChromium } from './support/browser.mjs';
-import { ROOT, demo } from './support/models.mjs';
-import { floats, node, onnxModel } from './support/onnx.mjs';
+import { ISOLATION } from '../../web/playground/server.mjs';
+import { needsChromium, serve, useChromium } from './support/browser.mjs';
+import { HUB, TEXT_FILES, WHISPER, download, downloadWhisper } from './support/hub.mjs';
+import { ROOT, demo, int64, tensor } from './support/models.mjs';
+import { floats, node, onnxModel, tensorType } from './support/onnx.mjs';
+import { SPOKEN, needsSpeech, spokenWav } from './support/speech.mjs';
 
 test('the Node.js example', () => {
   assert.match(String(execFileSync(process.execPath, [`${ROOT}/examples/node/classify.mjs`])), /^Trouser: Trouser$/m);
 });
+
+/** A language model with SmolLM2's ports, which knows only `script`: it counts its cache, and says the next token. */
+function reciter(script, vocabulary) {
+  const ids = (length) => tensorType('int64', ['batch', length]);
+  return onnxModel({
+    inputs: { input_ids: ids('new'), attention_mask: ids('all'), 'past_key_values.0.key': floats('batch', 'past') },
+    constants: {
+      script: { type: 'int64', data: BigInt64Array.from(script, BigInt), dims: [1, script.length] },
+      vocabulary: int64(vocabulary),
+      levels: tensor([0, 1]),
+    },
+    nodes: [
+      node('Cast', ['input_ids'], ['added'], { to: 1 }),
+      node('Concat', ['past_key_values.0.key', 'added'], ['present.0.key'], { axis: 1 }),
+      node('Shape', ['present.0.key'], ['count'], { start: 1 }),
+      node('Gather', ['script', 'count'], ['next'], { axis: 1 }),
+      node('OneHot', ['next', 'vocabulary', 'levels'], ['logits']),
+    ],
+    outputs: { logits: floats(1, 1, vocabulary), 'present.0.key': floats('batch', 'all') },
+  });
+}
 
 describe('pages', needsChromium, () => {
   const open = useChromium();
@@ -35,6 +62,74 @@ describe('pages', needsChromium, () => {
 
   test('the page example', async (t) => {
     await shows((await open(t, `${origin}/examples/page/`)).page, 'output', 'T-shirt/top');
+  });
+
+  /** Notes each text that these elements come to have. */
+  const watchTexts = (page, selector) =>
+    page.evaluate((watched) => {
+      globalThis.texts = new Set();
+      const note = () =>
+        document.querySelectorAll(watched).forEach(({ textContent }) => globalThis.texts.add(textContent));
+      new MutationObserver(note).observe(document.body, { subtree: true, childList: true });
+    }, selector);
+
+  test('the chat page streams replies from a folder, remembers the conversation and starts again', async (t) => {
+    const name = 'HuggingFaceTB/SmolLM2-135M-Instruct';
+    await download(name, TEXT_FILES);
+    const texts = TEXT_FILES.map((file) => readFileSync(join(HUB, name, file), 'utf8'));
+    const [config, ...tokenizerFiles] = texts.map((text) => JSON.parse(text));
+    const tokenizer = new Tokenizer(...tokenizerFiles);
+    const turns = [
+      ['Hello', 'Good morning, Zoë 😀'],
+      ['Who are you?', 'A <b>small</b> model.'],
+    ];
+    const script = [
+      '<|im_start|>system\nYou are a helpful AI assistant named SmolLM, trained by Hugging Face',
+      ...turns.flatMap(([said, reply]) => [
+        `<|im_end|>\n<|im_start|>user\n${said}<|im_end|>\n<|im_start|>assistant\n`,
+        reply,
+      ]),
+      '<|im_end|>',
+    ].flatMap((text) => tokenizer.encode(text).ids);
+    const folder = mkdtempSync(join(tmpdir(), 'mote-chat-'));
+    t.after(() => rmSync(folder, { recursive: true }));
+    mkdirSync(join(folder, 'onnx'));
+    TEXT_FILES.forEach((file, index) => writeFileSync(join(folder, file), texts[index]));
+    writeFileSync(join(folder, 'onnx/model_q4.onnx'), reciter(script, config.vocab_size));
+
+    const { page, errors } = await open(t, `${origin}/examples/chat/`, phone);
+    await page.fill('#address', `${origin}/nowhere`);
+    await page.click('#load');
+    await shows(page, '#error', /nowhere.*404/);
+    await page.setInputFiles('#folder', folder);
+    await watchTexts(page, '.reply');
+    for (const conversation of [turns, turns.slice(0, 1)]) {
+      for (const [said] of conversation) {
+        await page.fill('#message', said);
+        await page.getByText('Send').click();
+      }
+      await page.click('#restart', { trial: true });
+      assert.deepEqual(await page.locator('#turns li').allTextContents(), conversation.flat());
+      await page.click('#restart');
+    }
+    assert.ok(await page.evaluate(() => globalThis.texts.has('Good morning')));
+    assert.deepEqual([errors, await fitsWidth(page)], [[], true]);
+  });
+
+  test('the transcription page streams the words of a recording', needsSpeech, async (t) => {
+    await downloadWhisper();
+    const hub = await serve(t, { '/': HUB }, { ...ISOLATION, 'access-control-allow-origin': '*' });
+    const { page, errors } = await open(t, `${origin}/examples/transcribe/`, phone);
+    page.setDefaultTimeout(180_000);
+    await page.fill('#address', `${hub}/${WHISPER}`);
+    await page.click('#load');
+    await shows(page, '#status', 'Ready');
+    await watchTexts(page, '#text');
+    await page.setInputFiles('#audio', { name: 'speech.wav', mimeType: 'audio/wav', buffer: spokenWav() });
+    await shows(page, '#text', /\./);
+    assert.match(await page.textContent('#text'), SPOKEN);
+    assert.ok(await page.evaluate(() => globalThis.texts.has('The weather')));
+    assert.deepEqual([errors, await fitsWidth(page)], [[], true]);
   });
 
   test('the demo classifies a sample and a painting', async (t) => {

@@ -12,11 +12,13 @@ if (!existsSync(join(root, 'dist/mote-converter.wasm'))) {
 
 /** @type {import('./server.mjs').Routes} */
 const routes = { '/index.html': (_, response) => response.writeHead(302, { location: '/web/playground/' }).end() };
-for (const folder of ['/dist/', '/examples/', '/web/playground/']) routes[folder] = join(root, folder);
+for (const folder of ['/dist/', '/examples/', '/web/playground/', '/node_modules/@huggingface/tokenizers/'])
+  routes[folder] = join(root, folder);
 
 try {
   const { origin } = await serveFiles(routes, { port: Number(process.argv[2] ?? 8080), headers: ISOLATION });
-  console.log(`Playground: ${origin}/web/playground/\nDemo:       ${origin}/examples/demo/`);
+  console.log(`Playground: ${origin}/web/playground/`);
+  for (const name of ['demo', 'chat', 'transcribe']) console.log(`Example:    ${origin}/examples/${name}/`);
 } catch (/** @type {any} */ error) {
   console.error(`Cannot serve: ${error.message}\nChoose a port with: npm run playground -- PORT`);
   process.exit(1);
