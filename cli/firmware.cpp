@@ -130,7 +130,7 @@ int build_library(const Arguments& arguments) {
     if (std::any_of(models.begin(), models.end(), [&](const LibraryModel& other) { return other.prefix == prefix; })) {
       fail("two of the models would both be called ", prefix, ": rename one of the files");
     }
-    auto planned = about(path, [&] { return make_fixed_plan(*session); });
+    auto planned = about(path, [&] { return make_fixed_plan(*session, Labels::kApart); });
     if (const auto* obstacle = std::get_if<std::string>(&planned)) {
       fail(path, ": a library needs its memory planned beforehand, but ", *obstacle,
            ". Such a model runs through <mote/mote.h>");

@@ -5,6 +5,7 @@
 
 #include "firmware/arena_layout.h"
 #include "firmware/host/messages.h"
+#include "firmware/labels.h"
 #include "runtime/core/model.h"
 
 namespace mote::firmware {
@@ -46,7 +47,10 @@ class Planner {
   }
 
  private:
-  const TensorState* tensor_of(const fb::Port& port) const { return &model_.tensors[port.tensors()->Get(0)]; }
+  // Maps end with their values, and strings begin with their numbers.
+  const TensorState* tensor_of(const fb::Port& port) const {
+    return &model_.tensors[port.tensors()->Get(port.containers() != nullptr ? port.tensors()->size() - 1 : 0)];
+  }
   uint32_t number_of(const StepState& step) const { return static_cast<uint32_t>(&step - model_.steps); }
 
   // A view is the tensor that it looks at.
@@ -188,11 +192,13 @@ class Planner {
   std::map<std::pair<std::string_view, size_t>, size_t> stored_;
 };
 
-std::optional<std::string> obstacle_in_file(const convert::Session& session) {
+std::optional<std::string> obstacle_in_file(const convert::Session& session, Labels labels) {
   const Model& model = *session.model();
   for (const auto* ports : {model.file->inputs(), model.file->outputs()}) {
-    for (const fb::Port* port : *ports) {
-      if (!is_plain(*port)) return text_of("\"", port->name()->str(), "\" is not a tensor of numbers");
+    for (uint32_t index = 0; index < ports->size(); ++index) {
+      const fb::Port& port = *ports->Get(index);
+      if (labels == Labels::kApart && ports == model.file->outputs() && labels_of(session, index)) continue;
+      if (!is_plain(port)) return text_of("\"", port.name()->str(), "\" is not a tensor of numbers");
     }
   }
   for (const fb::Port* port : *model.file->inputs()) {
@@ -239,8 +245,8 @@ std::optional<std::string> obstacle_in_shapes(convert::Session& session) {
 
 }  // namespace
 
-std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session) {
-  if (auto obstacle = obstacle_in_file(session)) return *obstacle;
+std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session, Labels labels) {
+  if (auto obstacle = obstacle_in_file(session, labels)) return *obstacle;
   if (auto obstacle = obstacle_in_shapes(session)) return *obstacle;
   return Planner(session).make();
 }

@@ -35,8 +35,11 @@ struct FixedPlan {
   std::vector<Occupant> constants;
 };
 
+// Whether an output may be maps or strings, whose labels the caller then keeps apart: see firmware/labels.h.
+enum class Labels : uint8_t { kRefused, kApart };
+
 // The plan, or the reason why the model cannot have one. The session must be frugal; its inputs are overwritten.
-std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session);
+std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session, Labels labels = Labels::kRefused);
 
 // As `node "conv1" (Conv)`, for a step of the file.
 std::string describe_step(const convert::Session& session, uint32_t number);

@@ -9,6 +9,7 @@
 #include "firmware/generate.h"
 #include "firmware/host/files.h"
 #include "firmware/host/messages.h"
+#include "firmware/labels.h"
 
 namespace mote::firmware {
 namespace {
@@ -57,6 +58,18 @@ std::string c_type_of(Type type) {
   return text_of(convert::is_signed_integer(type) ? "int" : "uint", 8 * size_of(type), "_t");
 }
 
+// An array's initialiser, of strings or of integers.
+std::string initialiser_of(const convert::Array& labels) {
+  std::string text;
+  const auto add = [&](const std::string& item) { text += (text.empty() ? "" : ", ") + item; };
+  for (const std::string& label : labels.strings) add(quoted(label));
+  for (const int64_t label : labels.type != Type::kString ? labels.to_ints() : convert::Ints()) {
+    // C has no literal for the lowest.
+    add(label == INT64_MIN ? "INT64_MIN" : text_of(label));
+  }
+  return "{" + text + "}";
+}
+
 struct PortText {
   std::string declarations;
   std::string definition;
@@ -84,6 +97,10 @@ PortText describe_port(const LibraryModel& model, bool is_input, uint32_t index)
   if (tensor.rank != 0) define("DIMS", "{" + dims + "}");
   define("COUNT", count);
   define("BYTES", count * size_of(tensor.type));
+  if (const auto labels = is_input ? std::nullopt : labels_of(*model.session, index)) {
+    define("LABEL_COUNT", labels->count());
+    define("LABELS", initialiser_of(*labels));
+  }
   if (port.scale != 0 && std::isfinite(port.scale)) {
     char scale[32];
     std::snprintf(scale, sizeof scale, "%.8ef", port.scale);

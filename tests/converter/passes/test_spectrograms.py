@@ -1,4 +1,4 @@
-"""Short-time transforms, as operators or as convolutions, and what follows them: one kernel, with the graph's values."""
+"""Short-time transforms, as operators or as convolutions, become one kernel with what follows them."""
 
 import numpy as np
 import pytest
@@ -68,8 +68,8 @@ POWER = "a = Pow(re, two)  b = Pow(im, two)  p = Add(a, b)"
 LOG = "e = Add(m, tiny)  y = Log(e)"
 PAIR = "c = Conv<strides = [10]>(mono, cosines)  d = Conv<strides = [10]>(mono, {})"
 ONE_KERNEL = {
-    "torch.stft": f"""{STFT}  t = Transpose<perm = [0, 2, 1, 3]>(s)  q = Pow(t, two)  p = ReduceSum<keepdims = 0>(q, at3)
-        u = Transpose<perm = [0, 2, 1]>(p)  m = MatMul(u, mel)  {LOG}""",
+    "torch.stft": f"""{STFT}  t = Transpose<perm = [0, 2, 1, 3]>(s)  q = Pow(t, two)
+        p = ReduceSum<keepdims = 0>(q, at3)  u = Transpose<perm = [0, 2, 1]>(p)  m = MatMul(u, mel)  {LOG}""",
     "abs and then squared": f"{STFT}  r = ReduceL2<keepdims = 0>(s, at3)  p = Pow(r, two)  m = MatMul(p, mel)  {LOG}",
     "gathered parts": f"{STFT}  re = Gather<axis = 3>(s, n0)  im = Gather<axis = 3>(s, n1)  {POWER}  y = Sqrt(p)",
     "sliced parts": f"{STFT}  re = Slice(s, at0, at1, at3)  im = Slice(s, at1, at2, at3)  {POWER}  y = Identity(p)",
@@ -78,7 +78,8 @@ ONE_KERNEL = {
     "two, with filters first": f"""{PAIR.format("plus_sines")}  re = Identity(c)  im = Neg(d)  {POWER}  r = Sqrt(p)
         m = MatMul(mel_rows, r)  {LOG}""",
     "two, as an image": f"""{PAIR.format("sines")}  f = Unsqueeze(c, at1)  g = Unsqueeze(d, at1)
-        re = Transpose<perm = [0, 1, 3, 2]>(f)  im = Transpose<perm = [0, 1, 3, 2]>(g)  {POWER}  m = MatMul(p, mel)  {LOG}""",
+        re = Transpose<perm = [0, 1, 3, 2]>(f)  im = Transpose<perm = [0, 1, 3, 2]>(g)  {POWER}
+        m = MatMul(p, mel)  {LOG}""",
 }
 
 

@@ -4,7 +4,7 @@ project(outside LANGUAGES C)
 add_subdirectory("${LIBRARIES}/first" first)
 add_subdirectory("${LIBRARIES}/second" second)
 
-add_executable(outside main.c)
+add_executable(outside main.c start.c)
 target_compile_options(outside PRIVATE -std=c99 -pedantic -Wall -Wextra -Werror)
 target_include_directories(outside PRIVATE "${LIBRARIES}")
 target_link_libraries(outside PRIVATE first second)

@@ -11,7 +11,7 @@
 
 static uint8_t arena[ARENA_BYTES + 1] __attribute__((aligned(FIRST_ARENA_ALIGNMENT)));
 
-static int check(void) {
+int check(void) {
   static const int dims[FIRST_INPUT_0_RANK] = FIRST_INPUT_0_DIMS;
   if (dims[3] != 20 || FIRST_OUTPUT_1_SCALE != 1.0f / 256 || strcmp(SECOND_DEMO_INPUT_0_NAME, "image") != 0) return 1;
   memset(arena, GUARD, sizeof arena);
@@ -27,21 +27,3 @@ static int check(void) {
   }
   return arena[ARENA_BYTES] == GUARD ? 0 : 7;
 }
-
-/* Ends QEMU by semihosting, with 42 for success, so that a crash cannot pass. */
-static void finish(int failure) {
-  const int report[2] = {0x20026, failure == 0 ? 42 : failure};
-  __asm__ volatile("movs r0, #0x20\n mov r1, %0\n bkpt 0xab" : : "r"(report) : "r0", "r1", "memory");
-}
-
-void reset(void) {
-  *(volatile uint32_t*)0xe000ed88 = 0xfU << 20;
-  finish(check());
-}
-
-static void fault(void) { finish(8); }
-
-__attribute__((section(".vectors"), used)) static const struct {
-  uintptr_t stack;
-  void (*handlers[3])(void);
-} vectors = {0x20100000, {reset, fault, fault}};
