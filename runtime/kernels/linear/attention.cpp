@@ -33,6 +33,15 @@ struct Plan {
       return step.fail("matrices % and % cannot be multiplied", scores, v.shape);
     }
     result = Shape(batch).push(static_cast<int64_t>(queries)).push(v.shape.dim_from_end(0));
+    // Heads that have one query each, and share keys and values, are as one head that has them all.
+    stacked = queries == 1 && batch.rank > 0 && !k.varies_along_last_batch_axis() && !v.varies_along_last_batch_axis();
+    if (stacked) {
+      queries = static_cast<size_t>(batch.dims[batch.rank - 1]);
+      batch.dims[batch.rank - 1] = 1;
+      in[kAttention.queries].stack_rows();
+      in[kAttention.condition].stack_rows();
+      in[kAttention.bias].stack_rows();
+    }
     const size_t most = step.settings->frugal ? kTileRows : max<size_t>(16, min<size_t>(64, kTileScores / (keys + 1)));
     rows = min(queries, round_up(most, kTileRows));
     return true;
@@ -46,6 +55,7 @@ struct Plan {
   Shape result;
   size_t queries = 0;
   size_t keys = 0;
+  bool stacked = false;
   // Of one tile.
   size_t rows = 0;
 };
@@ -70,6 +80,7 @@ bool prepare(Step& step) {
   if (!out.view(step.out(), params->result_axes())) return step.malformed();
   if (step.out().count() == 0) return true;
   if (out.column_stride() > 1) return step.malformed();
+  if (plan.stacked) out.stack_rows();
   const size_t matrices = out.shape.count(0, out.shape.rank - 2);
   step.needs.tiles = static_cast<uint32_t>(matrices * plan.blocks());
   step.needs.multiply_adds =
@@ -123,6 +134,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   plan.fit(step, params);
   Matrices out;
   out.view(step.out(), params.result_axes());
+  if (plan.stacked) out.stack_rows();
   const auto& [q, k, v, condition, bias] = plan.in;
   uint8_t* scratch = step.scratch;
   Product product{.rows = take_row_table(scratch, plan.rows)};

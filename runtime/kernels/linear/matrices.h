@@ -17,6 +17,16 @@ struct Matrices {
   size_t column_stride() const { return strides[shape.rank - 1]; }
   // Widens `batch` to its broadcast with the leading axes.
   bool broadcast_into(Shape& batch) const;
+  bool varies_along_last_batch_axis() const { return shape.rank > 2 && strides[shape.rank - 3] != 0; }
+  // For matrices of one row: makes that axis their rows.
+  void stack_rows() {
+    if (shape.rank <= 2) return;
+    const int axis = shape.rank - 3;
+    shape.dims[axis + 1] = shape.dims[axis];
+    strides[axis + 1] = strides[axis];
+    shape.dims[axis] = 1;
+    strides[axis] = 0;
+  }
   // The offset of matrix `index` of the broadcast batch.
   size_t offset(const Shape& batch, size_t index) const;
   // The matrix at `data` as a right operand.
