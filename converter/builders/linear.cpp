@@ -67,6 +67,16 @@ Value matmul(Value a, Value b) {
   return emit_matmul(a, b);
 }
 
+Value coarse_matmul(Value a, Value b) {
+  const Value product = matmul(a, b);
+  const Node* dense = produced_by(product, kConv);
+  if (dense == nullptr) return product;
+  auto params = unpack_params<fb::ConvT>(*dense);
+  params.coarse_input = true;
+  return emit({.primitive = &kConv, .inputs = dense->inputs, .params = pack_params(params)}, Type::kFloat32,
+              product.dims());
+}
+
 Value conv(Value x, Value weights, Value bias, const ConvFacts& facts) {
   const Dim outputs = weights.dim(-1);
   if (is_known(weights.dim(-2)) && differ(weights.dim(-2) * facts.groups, x.dim(-1))) {

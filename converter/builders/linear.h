@@ -43,6 +43,8 @@ struct PoolFacts {
 
 // NumPy's matmul, on any numeric type. A static float32 matrix `b` makes it a dense kConv.
 Value matmul(Value a, Value b);
+// The same, where the model allows `a` to be rounded to 8 bits.
+Value coarse_matmul(Value a, Value b);
 
 Value conv(Value x, Value weights, Value bias, const ConvFacts& facts);
 ConvFacts conv_facts(const Node& node);

@@ -1,10 +1,15 @@
 #include "converter/builders/packing.h"
 
+#include <algorithm>
+
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/convert.h"
+#include "converter/graph/graph.h"
 #include "converter/graph/params.h"
 #include "format/linear_generated.h"
+#include "runtime/product/table.h"
 
 namespace mote::convert {
 
@@ -22,12 +27,17 @@ Value as_stored_halves(Value floats) {
   return *cast(halves, Type::kFloat32).array().bytes == *wide.array().bytes ? halves : Value();
 }
 
+}  // namespace
+
 Value emit_in_place_of(const Node& conv, Node node) {
   node.source_axes = conv.source_axes;
   return emit(std::move(node), Type::kFloat32, conv.outputs[0].dims());
 }
 
-}  // namespace
+Value in_fewest_bits(Value scales) {
+  const Value halves = cast(scales, Type::kBFloat16);
+  return *cast(halves, Type::kFloat32).array().bytes == *scales.array().bytes ? halves : scales;
+}
 
 Value weight_matrices(Value weights, int64_t groups) {
   const Value matrix = merge_axes(weights, 0, weights.rank() - 1);
@@ -42,13 +52,20 @@ Value pack_panels(Value matrices) {
 
 PackedWeights pack_floats(Value matrices) {
   if (!matrices.is_static()) return {.data = pack_panels(matrices)};
-  if (const Value halves = as_stored_halves(matrices)) {
-    return {.data = folded(pack_panels(halves)), .helper = half_panels(halves.type())};
-  }
+  if (const Value halves = as_stored_halves(matrices)) return half_panels(folded(pack_panels(halves)));
   return {.data = folded(pack_panels(folded(matrices)))};
 }
 
-const SlotInfo* half_panels(Type type) { return type == Type::kFloat16 ? &slot::panels_f16 : &slot::panels_bf16; }
+PackedWeights half_panels(Value panels) {
+  if (panels.type() == Type::kBFloat16) return {.data = panels, .helper = &slot::panels_bf16};
+  // Raising makes every subnormal normal, and is exact unless it overflows.
+  const Value raised = folded(cast(cast(panels, Type::kFloat32) * kRaisedBy, Type::kFloat16));
+  const Array codes = raised.array();
+  const bool is_finite =
+      std::ranges::none_of(codes.view<uint16_t>(), [](uint16_t code) { return (code & 0x7c00) == 0x7c00; });
+  if (!is_finite || Graph::active().options.for_microcontroller) return {.data = panels, .helper = &slot::panels_f16};
+  return {.data = raised, .helper = &slot::panels_raised_f16};
+}
 
 bool is_depthwise(const Node& conv) {
   const Value weights = conv.inputs[1];

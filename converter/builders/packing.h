@@ -22,12 +22,16 @@ Value pack_panels(Value matrices);
 // Float32 matrices as panels. Static ones are folded, and stay in 16 bits if that is how the model holds them.
 PackedWeights pack_floats(Value matrices);
 
-// The helper that reads panels of float16 or bfloat16.
-const SlotInfo* half_panels(Type type);
+// Static panels of float16 or bfloat16, in the form that is quickest to read.
+PackedWeights half_panels(Value panels);
+// Float32 scales as bfloat16, if that is exact.
+Value in_fewest_bits(Value scales);
 
 // Whether each channel of a kConv is convolved by itself.
 bool is_depthwise(const Node& conv);
 
+// Emits a step that computes what the kConv node does.
+Value emit_in_place_of(const Node& conv, Node node);
 // Each of these computes what the kConv node does, with other weights.
 Value packed_conv(const Node& conv, const PackedWeights& weights);
 // `weights` are float32, in the kConv's shape. Left unfolded, they are computed at load.

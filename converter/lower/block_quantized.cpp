@@ -57,7 +57,9 @@ Results matmul_n_bits(Context& c) {
   };
   const Value weights = c.has(4) ? dequantize(stored, by_row(scales), by_row(zero_points), {1, 1})
                                  : dequantize(stored, scales, zero_points, {1, block});
-  const Value y = matmul(c.floats(0), transpose(weights, {1, 0}));
+  // Level 4 asks for int8 arithmetic.
+  const Value y =
+      (c.integer("accuracy_level", 0) == 4 ? coarse_matmul : matmul)(c.floats(0), transpose(weights, {1, 0}));
   return c.has(5) ? y + c[5] : y;
 }
 

@@ -10,6 +10,8 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/packing.h"
 #include "converter/builders/quantization.h"
+#include "converter/builders/strips.h"
+#include "converter/convert.h"
 #include "converter/graph/graph.h"
 #include "converter/passes/passes.h"
 
@@ -66,9 +68,24 @@ Value stored_levels(const Levels& levels, Ints dims, int64_t axis) {
   return constant(dims, packed);
 }
 
-Value in_fewest_bits(Value scales) {
-  const Value halves = cast(scales, Type::kBFloat16);
-  return *cast(halves, Type::kFloat32).array().bytes == *scales.array().bytes ? halves : scales;
+Value in_integers(const Node& conv, const Quantized& weights, const Levels& levels) {
+  if (!conv_facts(conv).window.kernel.empty() || conv_facts(conv).groups != 1 ||
+      Graph::active().options.for_microcontroller)
+    return {};
+  const auto depth = static_cast<size_t>(weights.stored.dim(0));
+  CodedMatrix matrix = {.bits = static_cast<size_t>(levels.bits),
+                        .depth = depth,
+                        .columns = static_cast<size_t>(weights.stored.dim(1)),
+                        .block = weights.block == 0 ? depth : std::min<size_t>(weights.block, depth),
+                        .codes = levels.stored,
+                        .scales = weights.scales,
+                        .zero_points = {levels.zero_points.begin(), levels.zero_points.end()}};
+  if (levels.bits == 8) {
+    for (Bytes* signed_levels : {&matrix.codes, &matrix.zero_points}) {
+      for (uint8_t& level : *signed_levels) level ^= 0x80;
+    }
+  }
+  return strip_dense(conv, matrix);
 }
 
 Value small_conv(const Node& node) {
@@ -78,6 +95,9 @@ Value small_conv(const Node& node) {
   const Dim depth = weights->stored.dim(0);
   const Dim columns = weights->stored.dim(1);
   const bool by_column = weights->block == 0 && weights->axis != 0;
+  if (by_column || (weights->axis == 0 && weights->block > 0)) {
+    if (const Value result = in_integers(node, *weights, *levels)) return result;
+  }
   const bool by_blocks =
       weights->axis == 0 && (weights->block >= depth || std::has_single_bit<uint64_t>(weights->block));
   if (!by_column && !by_blocks) return {};

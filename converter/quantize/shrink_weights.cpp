@@ -147,8 +147,9 @@ class Shrinker {
     if (layer.kind != Layer::Kind::kRecurrent) return with_weights(layer, cast(halves, Type::kFloat32));
     // These weights are in panels already.
     Node node = *layer.node;
-    node.inputs[layer.weights_input()] = halves;
-    node.helpers = {half_panels(halves.type())};
+    const PackedWeights packed = half_panels(halves);
+    node.inputs[layer.weights_input()] = packed.data;
+    node.helpers = {packed.helper};
     return emit_again(std::move(node));
   }
 

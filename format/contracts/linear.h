@@ -12,7 +12,7 @@ MOTE_CONTRACT(kPackedConv, Conv, (x, weights, bias, scales, zero_points), .rows 
 MOTE_SLOTS(kPackedConv, conv_f32);
 // Helpers, which share the inputs of the kernel that calls them. See runtime/kernels/linear/operands.h.
 MOTE_CONTRACT(kPanels, None, (x, weights, bias, scales, zero_points));
-MOTE_SLOTS(kPanels, panels_f16, panels_bf16, panels_i8, panels_i4);
+MOTE_SLOTS(kPanels, panels_f16, panels_raised_f16, panels_bf16, panels_i8, panels_i4);
 // Rearranges row-major matrices [groups, depth, columns], of any type, into fb::WeightLayout::Panels8.
 MOTE_CONTRACT(kPack, None, (matrices));
 MOTE_SLOTS(kPack, pack_panels);

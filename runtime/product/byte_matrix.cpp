@@ -1,6 +1,6 @@
 #include "runtime/product/byte_matrix.h"
 
-#include "runtime/simd/bytes.h"
+#include "runtime/product/pair_tile.h"
 
 namespace mote {
 namespace {
@@ -69,33 +69,9 @@ MOTE_NOINLINE void widen_strip(I16x8* left, I16x8* right, Piece piece, size_t de
   }
 }
 
-MOTE_INLINE I16x8 repeated_pair(const uint32_t* pair) {
-  const auto bits = load<uint32_t>(pair);
-  return bit_cast<I16x8>(U32x4{bits, bits, bits, bits});
-}
-
-// V8 does all of a basic block's loads before its arithmetic, so plain unrolling would spill. Testing for the end after
-// every pair keeps the blocks short.
 MOTE_NOINLINE void multiply_tile(uint32_t* sums, size_t stride, const I16x8* rows, const I16x8* b, size_t pairs) {
-  constexpr size_t kPairs = kByteDepth / 2;
-  const auto* a = reinterpret_cast<const uint32_t*>(rows);
-  const uint32_t* const a_end = a + pairs / kPairs * kTileRows * kPairs + pairs % kPairs;
-  U32x4 totals[kTileRows][2] = {};
-  const auto add_pair = [&](size_t pair) __attribute__((always_inline)) {
-#pragma GCC unroll 4
-    for (size_t row = 0; row < kTileRows; ++row) {
-      const I16x8 left = repeated_pair(a + row * kPairs);
-      totals[row][0] += dot_pairs(left, b[2 * pair]);
-      totals[row][1] += dot_pairs(left, b[2 * pair + 1]);
-    }
-    a += pair + 1 < kPairs ? 1 : 1 + (kTileRows - 1) * kPairs;
-    // V8 spends an instruction on each different offset of a broadcast load, so every pair uses the same four.
-    __asm__("" : "+r"(a));
-    return a != a_end;
-  };
-  if (pairs != 0) {
-    while (add_pair(0) && add_pair(1) && add_pair(2) && add_pair(3)) b += kByteDepth;
-  }
+  PairTile totals = {};
+  if (pairs != 0) add_pairs(totals, rows, b, pairs);
 #pragma GCC unroll 4
   for (size_t row = 0; row < kTileRows; ++row) {
     store(sums + row * stride, totals[row][0]);

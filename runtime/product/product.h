@@ -8,6 +8,14 @@ namespace mote {
 
 // Pointers are given eight bytes on every target, since scratch is planned on the host.
 inline constexpr size_t kPointerBytes = 8;
+// Hides where a pointer came from. In a loop, offsets from it then stay part of their loads, which the compiler would
+// otherwise turn into additions of their own.
+template <class T>
+MOTE_INLINE T* opaque(T* pointer) {
+  __asm__("" : "+r"(pointer));
+  return pointer;
+}
+
 inline constexpr size_t kTileRows = 4;
 inline constexpr uint32_t kWholeRow[1] = {0};
 

@@ -45,12 +45,19 @@ struct FloatDepthwise {
 struct Float32Matrix : ProductKernels {};
 struct Float32Panels : ProductKernels {};
 struct Float16Panels : ProductKernels {};
+// Each is a weight times kRaisedBy, and is zero or normal, which makes it quicker to widen.
+struct RaisedFloat16Panels : ProductKernels {};
+inline constexpr float kRaisedBy = 0x1p10F;
 struct BFloat16Panels : ProductKernels {};
 // A weight is (stored - zero_point) * scale, rounded as DequantizeLinear does. A block is the shortest power of two
 // that covers the depth. Zero points are int8, and 0 if there are none.
 struct Int8Panels : ProductKernels {};
 // The same, with an even row in the low four bits and the next in the high. Zero points are 8 if there are none.
 struct Int4Panels : ProductKernels {};
+// See strips.h. The numbers are the bits of a weight, and of the integers that rows are rounded to.
+struct W8A16Strips : ProductKernels {};
+struct W4A16Strips : ProductKernels {};
+struct W4A8Strips : ProductKernels {};
 // See byte_matrix.h.
 struct ByteMatrix : ProductKernels {};
 

@@ -7,18 +7,29 @@ namespace mote {
 
 using U8x16 = uint8_t __attribute__((vector_size(16)));
 using I16x8 = int16_t __attribute__((vector_size(16)));
+using U16x8 = uint16_t __attribute__((vector_size(16)));
 
 // Four int8_t or uint8_t.
 template <class Byte>
-MOTE_INLINE F32x4 load_as_floats(const Byte* from) {
+MOTE_INLINE I32x4 load_as_integers(const Byte* from) {
 #ifdef __wasm_simd128__
   const v128_t bytes = wasm_v128_load32_zero(from);
-  const v128_t words = Byte(-1) < 0 ? wasm_i32x4_extend_low_i16x8(wasm_i16x8_extend_low_i8x16(bytes))
-                                    : wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(bytes));
-  return bit_cast<F32x4>(wasm_f32x4_convert_i32x4(words));
+  return Byte(-1) < 0 ? wasm_i32x4_extend_low_i16x8(wasm_i16x8_extend_low_i8x16(bytes))
+                      : wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(bytes));
 #else
-  return __builtin_convertvector(I32x4{from[0], from[1], from[2], from[3]}, F32x4);
+  return I32x4{from[0], from[1], from[2], from[3]};
 #endif
+}
+
+// The lanes are signed, whatever their type.
+template <class Integers>
+MOTE_INLINE F32x4 as_floats(Integers x) {
+  return __builtin_convertvector(bit_cast<I32x4>(x), F32x4);
+}
+
+template <class Byte>
+MOTE_INLINE F32x4 load_as_floats(const Byte* from) {
+  return as_floats(load_as_integers(from));
 }
 
 MOTE_NOINLINE inline U8x16 load_few_bytes(const void* from, size_t count) {
@@ -53,6 +64,9 @@ MOTE_INLINE F32x4 high_as_floats(I16x8 x) {
   return bit_cast<F32x4>(wasm_f32x4_convert_i32x4(wasm_i32x4_extend_high_i16x8(bit_cast<v128_t>(x))));
 }
 
+// Every lane must fit.
+MOTE_INLINE I16x8 narrow_to_int16(I32x4 a, I32x4 b) { return bit_cast<I16x8>(wasm_i16x8_narrow_i32x4(a, b)); }
+
 // Every lane must be from 0 to 255.
 MOTE_INLINE U8x16 narrow_to_bytes(I32x4 a, I32x4 b, I32x4 c, I32x4 d) {
   return bit_cast<U8x16>(wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(a, b), wasm_i16x8_narrow_i32x4(c, d)));
@@ -79,6 +93,10 @@ MOTE_INLINE F32x4 low_as_floats(I16x8 x) {
 }
 MOTE_INLINE F32x4 high_as_floats(I16x8 x) {
   return __builtin_convertvector(bit_cast<I32x4>(__builtin_shufflevector(x, x, 4, 4, 5, 5, 6, 6, 7, 7)) >> 16, F32x4);
+}
+
+MOTE_INLINE I16x8 narrow_to_int16(I32x4 a, I32x4 b) {
+  return __builtin_shufflevector(bit_cast<I16x8>(a), bit_cast<I16x8>(b), 0, 2, 4, 6, 8, 10, 12, 14);
 }
 
 MOTE_INLINE U8x16 narrow_to_bytes(I32x4 a, I32x4 b, I32x4 c, I32x4 d) {

@@ -71,13 +71,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     const size_t column = tile % plan.across * plan.columns;
     const size_t height = min(plan.rows, a.rows() - row);
     const size_t width = min(plan.columns, b.columns() - column);
-    const size_t first = a.offset(batch, matrix) + row * a.row_stride();
-    if (step.widen == nullptr) {
-      product.set_rows(step.in(kMatMul.a).as<float>() + first, a.row_stride(), height);
-    } else {
-      for (size_t i = 0; i < height; ++i) image_of(step).read(first + i * a.row_stride(), depth, widened + i * depth);
-      product.set_rows(widened, depth, height);
-    }
+    read_rows(product, image_of(step), a.offset(batch, matrix) + row * a.row_stride(), a.row_stride(), height, widened);
     const size_t offset = (matrix * a.rows() + row) * b.columns() + column;
     const float* right = step.in(kMatMul.b).as<float>() + b.offset(batch, matrix);
     product.out_stride = results.stride(width, b.columns());

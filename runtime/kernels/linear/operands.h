@@ -17,6 +17,14 @@ inline Image image_of(const Step& step) {
   return {step.in(0).data, size_of(step.in(0).type), step.widen != nullptr ? step.widen->apply : nullptr};
 }
 
+// Points the product at rows of the image. Those that need widening go to `widened`.
+inline void read_rows(Product& product, const Image& image, size_t first, size_t stride, size_t count, float* widened) {
+  if (image.widen == nullptr) return product.set_rows(static_cast<const float*>(image.data) + first, stride, count);
+  const size_t depth = product.segment_length;
+  for (size_t row = 0; row < count; ++row) image.read(first + row * stride, depth, widened + row * depth);
+  product.set_rows(widened, depth, count);
+}
+
 // Packed weights are shaped [groups, anything, columns]. Unless they are float32, helper 0 has this interface: it
 // completes a Weights from the inputs of kPanels, and leaves `kernels` null if they do not fit.
 inline constexpr uint8_t kPanelReader = 0x50;

@@ -35,6 +35,7 @@ bool prepare(Step& /*step*/) { return true; }
 }  // namespace
 
 MOTE_HELPER(panels_f16, kPanelReader, prepare, (bind<Float16Panels, Type::kFloat16>));
+MOTE_HELPER(panels_raised_f16, kPanelReader, prepare, (bind<RaisedFloat16Panels, Type::kFloat16>));
 MOTE_HELPER(panels_bf16, kPanelReader, prepare, (bind<BFloat16Panels, Type::kBFloat16>));
 MOTE_HELPER(panels_i8, kPanelReader, prepare, (bind_scaled<Int8Panels, Type::kInt8, 1>));
 MOTE_HELPER(panels_i4, kPanelReader, prepare, (bind_scaled<Int4Panels, Type::kUInt8, 2>));

@@ -111,7 +111,7 @@ def test_quantized_experts_stay_small(tmp_path, rng):
     assert mote("convert", tmp_path / "m.onnx", "-o", tmp_path / "m.mote").returncode == 0
     converted = (tmp_path / "m.mote").read_bytes()
     assert len(converted) < 1.25 * model.ByteSize()
-    assert b"panels_i4" in converted and b"dequantize_tensor" not in converted
+    assert b"dense_w4a16" in converted and b"dequantize_tensor" not in converted
 
 
 def test_group_router(cases, rng):

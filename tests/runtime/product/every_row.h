@@ -3,6 +3,7 @@
 
 #include "tests/runtime/product/float_checks.h"
 #include "tests/runtime/product/integer_checks.h"
+#include "tests/runtime/product/strip_checks.h"
 
 namespace mote::testing {
 

@@ -12,7 +12,7 @@ inline float add_product(float a, float b, float sum) { return multiply_add(spla
 
 template <class Check>
 void for_every_remainder(Check check) {
-  constexpr size_t kDepths[] = {0, 1, 2, 3, 4, 5, 8, 9, 18};
+  constexpr size_t kDepths[] = {0, 1, 2, 3, 4, 5, 8, 9, 36};
   constexpr size_t kColumns[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 31, 32, 33, 71};
   for (size_t rows = 1; rows <= 2 * kTileRows + 1; rows += rows > kTileRows ? kTileRows : 1) {
     for (const size_t depth : kDepths) {
@@ -32,6 +32,7 @@ inline Product float_rows(Trial& trial, size_t rows, size_t depth, size_t column
   const uint32_t segments[] = {0, static_cast<uint32_t>(depth / 2 + 3)};
   product.segments = trial.copy(segments, product.segment_count);
   for (size_t row = 0; row < rows; ++row) product.rows[row] = trial.reals(depth + (splits ? 3 : 0));
+  if (depth != 0 && trial.between(0, 7) == 0) *const_cast<float*>(product.row<float>(0)) = 1e9F;
   product.pad_rows();
   if (is_window) product.low = -1.5F;
   if (is_window) product.high = 2.5F;
@@ -94,9 +95,11 @@ inline void check(Trial& trial, const Float32Matrix& kernels) {
   });
 }
 
-// Multiplies by the second of two groups. `decode(weights, element, k, scale's index)` gives a weight.
+// Multiplies by the second of two groups. `decode(element, k, scale, zero point)` gives a weight, and `mend` makes
+// random bits a valid element.
 template <class Stored, class Decode>
-void check_panels(Trial& trial, const ProductKernels& kernels, size_t rows_in_element, Decode decode) {
+void check_panels(Trial& trial, const ProductKernels& kernels, size_t rows_in_element, Decode decode,
+                  Stored (*mend)(Stored) = nullptr) {
   constexpr size_t kBlock = 4;
   for_every_remainder([&](size_t rows, size_t depth, size_t columns) {
     const Product product = float_rows(trial, rows, depth, columns, true);
@@ -111,8 +114,9 @@ void check_panels(Trial& trial, const ProductKernels& kernels, size_t rows_in_el
                        .blocks = blocks,
                        .bfloat16_scales = trial.between(0, 1) == 0,
                        .expanded = trial.take<float>(depth * kernels.panel_width)};
-    weights.data = sizeof(Stored) == 4 ? trial.reals(2 * height * columns)
-                                       : static_cast<void*>(trial.take<Stored>(2 * height * columns));
+    auto* stored = trial.take<Stored>(2 * height * columns);
+    for (size_t i = 0; mend != nullptr && i < 2 * height * columns; ++i) stored[i] = mend(stored[i]);
+    weights.data = stored;
     float* scales = trial.reals(2 * blocks * columns);
     auto* halves = trial.take<uint16_t>(2 * blocks * columns);
     for (size_t i = 0; i < 2 * blocks * columns; ++i) {
@@ -135,11 +139,19 @@ void check_panels(Trial& trial, const ProductKernels& kernels, size_t rows_in_el
 }
 
 inline void check(Trial& trial, const Float32Panels& kernels) {
-  check_panels<float>(trial, kernels, 1, [](float stored, auto...) { return stored; });
+  check_panels<float>(
+      trial, kernels, 1, [](float stored, auto...) { return stored; },
+      [](float bits) { return static_cast<float>(bit_cast<int32_t>(bits)) * 0x1p-30F; });
 }
 
 inline void check(Trial& trial, const Float16Panels& kernels) {
   check_panels<uint16_t>(trial, kernels, 1, [](uint16_t stored, auto...) { return widen_f16(stored); });
+}
+
+inline void check(Trial& trial, const RaisedFloat16Panels& kernels) {
+  check_panels<uint16_t>(
+      trial, kernels, 1, [](uint16_t stored, auto...) { return widen_f16(stored) / kRaisedBy; },
+      [](uint16_t bits) -> uint16_t { return ((bits + 0x400) & 0x7800) == 0 ? 0 : bits; });
 }
 
 inline void check(Trial& trial, const BFloat16Panels& kernels) {
