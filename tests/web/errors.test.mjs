@@ -18,7 +18,8 @@ function detached() {
   return array;
 }
 
-test('whatever is given for any argument or option, an error is a MoteError', async () => {
+test('whatever is given for any argument or option, an error is a MoteError', async (t) => {
+  t.mock.method(console, 'warn', () => {});
   const [model, inWorker, session] = await Promise.all([load(file), loadInWorker(file), InferenceSession.create(file)]);
   const calls = [
     (odd) => load(odd),

@@ -40,7 +40,8 @@ export const compiled = new Map();
 export function compileOwn(name, locate, spare) {
   const attempt = async () => {
     try {
-      return await compile(locate());
+      // Up to Vite 7, the development server moves a package's scripts to that folder, and leaves its other files.
+      return await compile(locate().href.replace('/.vite/deps/', '/mote-onnx/dist/'));
     } catch (error) {
       const copy = await spare?.().catch(() => undefined);
       if (copy) return copy;

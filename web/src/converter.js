@@ -2,7 +2,7 @@
 /** @import { ConvertOptions, Report } from '../types/convert.js' */
 /** @import { ErrorCode } from '../types/index.js' */
 import { ELEMENTS } from './elements.js';
-import { classOf, isSize, messageOf, moteError, show, showDims } from './errors.js';
+import { asMoteError, classOf, isSize, messageOf, moteError, show, showDims } from './errors.js';
 import { AUTO_STATES, checkClasses, checkKeys, checkModelOptions, refuseOption } from './options.js';
 import { encodeText, textAt } from './text.js';
 import { checkTensor, refuse } from './values.js';
@@ -68,6 +68,7 @@ export async function runConverter(module, onnx, files, options) {
   let result = new Uint8Array();
   /** @type {Error | undefined} */
   let failure;
+  let isInCallback = false;
 
   const memory = () => new Uint8Array(exports.memory.buffer);
   const text = (/** @type {number} */ address) => textAt(memory(), address >>> 0);
@@ -89,7 +90,11 @@ export async function runConverter(module, onnx, files, options) {
       if (file) push(file);
       return Boolean(file);
     },
-    progress: (stage, loaded, total) => options.onProgress?.({ stage: text(stage), loaded, total }),
+    progress(stage, loaded, total) {
+      isInCallback = true;
+      options.onProgress?.({ stage: text(stage), loaded, total });
+      isInCallback = false;
+    },
     output_error: (name, error) => report.outputs.push({ name: text(name), error }),
     layer_error: (name, error) => report.layers.push({ name: text(name), error }),
     kept: (name, reason) => report.kept.push({ name: text(name), reason: text(reason) }),
@@ -136,7 +141,7 @@ export async function runConverter(module, onnx, files, options) {
     push(onnx);
     exports.convert(WEIGHTS.indexOf(options.weights), options.io === 'int8', options.maxError ?? -1);
   } catch (error) {
-    if (!(error instanceof WebAssembly.RuntimeError)) throw error;
+    if (!(error instanceof WebAssembly.RuntimeError)) throw isInCallback ? error : asMoteError(error, 'INVALID_OPTION');
     throw moteError('CRASHED', `the converter crashed: ${messageOf(error)}`, error);
   }
   if (failure) throw failure;

@@ -30,7 +30,7 @@ const warned = new Set();
  * being ignored.
  * @type {(options: unknown, known: string[], farthest?: number) => void} */
 export function checkKeys(options, known, farthest = Infinity) {
-  for (const key in /** @type {object} */ (options)) {
+  for (const key in typeof options === 'object' ? options : {}) {
     if (known.includes(key) || warned.has(key + known)) continue;
     warned.add(key + known);
     const distances = known.map((name) => editDistance(key, name));

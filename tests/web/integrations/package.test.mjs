@@ -7,6 +7,7 @@ import { describe, test } from 'node:test';
 import { promisify } from 'node:util';
 import * as esbuild from 'esbuild';
 import * as vite from 'vite';
+import * as vite7 from 'vite7';
 import webpack from 'webpack';
 import { ISOLATION } from '../../../web/playground/server.mjs';
 import { needs, needsChromium, serve, useChromium } from '../support/browser.mjs';
@@ -75,17 +76,25 @@ describe('bundlers', needsChromium, () => {
     assertUsesWasmFiles(await check(t));
   });
 
-  test("Vite's development server", async (t) => {
-    const server = await vite.createServer({
-      root: folder,
-      publicDir: `${ROOT}/examples`,
-      logLevel: 'error',
-      server: { host: '127.0.0.1', port: 0, headers: ISOLATION },
+  for (const { createServer, version } of [vite, vite7]) {
+    test(`the development server of Vite ${version}`, async (t) => {
+      const server = await createServer({
+        root: folder,
+        publicDir: `${ROOT}/examples`,
+        logLevel: 'error',
+        optimizeDeps: { force: true },
+        server: { host: '127.0.0.1', port: 0, headers: ISOLATION },
+      });
+      t.after(() => server.close());
+      const { page, requests } = await open(t, (await server.listen()).resolvedUrls.local[0]);
+      assert.deepEqual(await page.evaluate(() => globalThis.outcome), answersOn(2));
+      assert.ok(requests.some((path) => path.endsWith('/mote-relaxed.wasm')));
+      assert.deepEqual(
+        requests.filter((path) => path.includes('spare')),
+        [],
+      );
     });
-    t.after(() => server.close());
-    const { page } = await open(t, (await server.listen()).resolvedUrls.local[0]);
-    assert.deepEqual(await page.evaluate(() => globalThis.outcome), answersOn(2));
-  });
+  }
 
   test('webpack', async (t) => {
     const stats = await promisify(webpack)({ mode: 'production', context: folder, entry, output: { path: out } });
