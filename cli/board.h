@@ -14,8 +14,8 @@ std::optional<Board> chosen_board(const Arguments& arguments);
 bool uses_board(const Arguments& arguments);
 // That of --cpu, or of the board.
 std::optional<Processor> chosen_processor(const Arguments& arguments);
-// The device that --port names, or QEMU with a new image for --board; null for neither.
-std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments);
+// The device that --port names, or the emulator with a new image for --board; null for neither.
+std::unique_ptr<Device> open_device(convert::Session& session, const Arguments& arguments, Emulator& emulator);
 
 // `mote bench --board`.
 int bench_on_board(convert::Session& session, const Arguments& arguments);

@@ -50,6 +50,12 @@ std::optional<std::string> Arguments::value(const std::string& option) const {
   return has(option) ? std::optional(values_.at(option).back()) : std::nullopt;
 }
 
+Arguments Arguments::with(const std::string& option, const std::string& value) const {
+  Arguments changed = *this;
+  changed.values_[option] = {value};
+  return changed;
+}
+
 std::string Arguments::required(const std::string& option) const {
   if (!has(option)) wrong_usage(option == "--output" ? "-o" : option, " is missing");
   return values_.at(option).back();

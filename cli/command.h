@@ -55,6 +55,9 @@ class Arguments {
   // A whole number in [least, most].
   std::optional<int64_t> integer(const std::string& option, int64_t least, int64_t most) const;
 
+  // As if the option had been given once, with this value.
+  Arguments with(const std::string& option, const std::string& value) const;
+
  private:
   std::vector<std::string> operands_;
   std::map<std::string, std::vector<std::string>> values_;
@@ -74,6 +77,7 @@ struct Command {
 };
 
 Command bench_command();
+Command boards_command();
 Command convert_command();
 Command firmware_command();
 Command inspect_command();

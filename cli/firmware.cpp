@@ -6,6 +6,7 @@
 #include "cli/model.h"
 #include "cli/text.h"
 #include "firmware/library.h"
+#include "firmware/programmer.h"
 
 namespace mote::cli {
 namespace {
@@ -17,38 +18,6 @@ void refuse_options(const Arguments& arguments, std::initializer_list<const char
 }
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-// As one word of Tcl, or of a POSIX shell: both take any character but a line break literally after a backslash.
-std::string escaped(const std::string& text) {
-  if (text.find_first_of("\r\n") != std::string::npos) fail("a path for OpenOCD cannot hold a line break");
-  std::string word;
-  for (const char c : text) {
-    const bool is_plain =
-        is_word_character(c) || c == '/' || c == '.' || c == '-' || static_cast<unsigned char>(c) >= 0x80;
-    word += is_plain ? std::string(1, c) : std::string{'\\', c};
-  }
-  return word;
-}
-
-std::string openocd_script(const Board& board) {
-  const std::string script = join_path(board.folder, "openocd.cfg");
-  if (!is_file(script)) fail(board.name, " cannot be flashed: there is no openocd.cfg in ", board.folder);
-  return script;
-}
-
-void flash(const Board& board, const std::string& elf, bool dry_run) {
-  // OpenOCD would read the argument of -f as Tcl too.
-  const CommandLine command = {"openocd", "-c", "source " + escaped(openocd_script(board)), "-c",
-                               "mote_program " + escaped(elf)};
-  if (!dry_run) {
-    run_tool(command);
-    print_line("flashed " + board.name + ", which now answers on its UART at 115200 baud");
-    return;
-  }
-  std::string line;
-  for (const std::string& word : command) line += (line.empty() ? "" : " ") + escaped(word);
-  print_line(line);
-}
 
 void print_sizes(const Image& image) {
   const Board& board = image.board();
@@ -69,35 +38,36 @@ int build_image(const Arguments& arguments) {
   refuse_options(arguments, {"--cpu", "--float-abi", "--name"}, "goes with --library");
   const bool emulates = arguments.has("--emulate");
   const bool flashes = arguments.has("--flash");
-  const bool dry_run = arguments.has("--dry-run");
   if (emulates && flashes) wrong_usage("give --emulate or --flash, not both");
-  if (dry_run && !flashes) wrong_usage("--dry-run goes with --flash");
+  if (!flashes) refuse_options(arguments, {"--dry-run", "--port"}, "goes with --flash");
   // With --emulate, inputs may follow.
   const std::string& model = emulates ? arguments.operands()[0] : arguments.only_operand("MODEL");
   const std::string folder = arguments.required("--output");
   const std::optional<Board> board = chosen_board(arguments);
   if (!board) wrong_usage("--board is missing");
-  if (flashes) openocd_script(*board);
-  if (flashes && !dry_run) require_tool("openocd");
+  const std::string stem = join_path(folder, "firmware");
+  const FlashRequest request = {stem, arguments.value("--port"), arguments.has("--dry-run")};
+  if (flashes) check_can_flash(*board, request);
 
   const auto session = open_model(model, arguments);
   const Image image = about(model, [&] { return Image(*board, *session); });
   const convert::Bytes binary = image.converted_to("binary");
   const convert::Bytes hex = image.converted_to("ihex");
-  const std::string stem = join_path(folder, "firmware");
   make_folder(folder);
   write_file(stem + ".elf", read_file(image.elf()));
   write_file(stem + ".bin", binary);
   write_file(stem + ".hex", hex);
-  print_line(text_of("wrote ", stem, ".elf, .bin and .hex for ", board->name));
+  if (board->uf2) write_file(stem + ".uf2", to_uf2(*board, binary));
+  print_line(text_of("wrote ", stem, ".elf, .bin", board->uf2 ? ", .hex and .uf2" : " and .hex", " for ", board->name));
   print_sizes(image);
 
-  if (flashes) flash(*board, real_path(stem + ".elf"), dry_run);
+  if (flashes) print_line(flash(*board, request));
   if (emulates) {
-    Device device(image, *session);
+    Emulator emulator;
+    Device device(image, *session, emulator);
     const Device::Usage& usage = run_example(device, *session, arguments);
-    print_line(text_of("ran in QEMU: ", usage.count, " instructions, ", usage.stack_bytes, " bytes of stack and ",
-                       usage.arena_bytes, " of arena"));
+    print_line(text_of("ran in ", emulator_of(*board).title, ": ", usage.count, " ", device.unit(), ", ",
+                       usage.stack_bytes, " bytes of stack and ", usage.arena_bytes, " of arena"));
   }
   return 0;
 }
@@ -112,7 +82,7 @@ std::string identifier_for(const std::string& path) {
 }
 
 int build_library(const Arguments& arguments) {
-  refuse_options(arguments, {"--emulate", "--flash", "--dry-run"}, "is for an image, not for --library");
+  refuse_options(arguments, {"--emulate", "--flash", "--dry-run", "--port"}, "is for an image, not for --library");
   if (arguments.has("--board")) refuse_options(arguments, {"--cpu", "--float-abi"}, "is decided by --board");
   const std::string folder = arguments.required("--output");
   const std::optional<Processor> processor = chosen_processor(arguments);
@@ -161,9 +131,10 @@ Command firmware_command() {
   const OptionList own = {
       {"--output", "DIR", "the folder to write"},
       {"--board", "NAME|DIR", "one of mote's boards, or the folder of your own"},
-      {"--emulate", nullptr, "run the image once in QEMU, on any NAME=FILE.npy that follow MODEL"},
-      {"--flash", nullptr, "program the board with OpenOCD"},
-      {"--dry-run", nullptr, "print OpenOCD's command instead"},
+      {"--emulate", nullptr, "run the image once in an emulator, on any NAME=FILE.npy that follow MODEL"},
+      {"--flash", nullptr, "program the board, through its drive, boot loader or probe"},
+      {"--port", "PATH", "the drive or serial port to flash, where it is not found by itself"},
+      {"--dry-run", nullptr, "say what --flash would do instead"},
       {"--library", nullptr, "write a library for your own firmware, of one or more models"},
       {"--cpu", "NAME", "the library's processor, such as cortex-m4 or rv32imac"},
       {"--float-abi", "soft|softfp|hard", "the library's; by default hard, if the processor can have a float unit"},

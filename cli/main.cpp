@@ -12,7 +12,8 @@ constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
 std::vector<Command> all_commands() {
-  return {convert_command(), inspect_command(), run_command(), verify_command(), bench_command(), firmware_command()};
+  return {convert_command(), inspect_command(),  run_command(),   verify_command(),
+          bench_command(),   firmware_command(), boards_command()};
 }
 
 void print_overview(FILE* stream) {

@@ -99,7 +99,8 @@ int run(const Arguments& arguments) {
 
   const bool traces = arguments.has("--trace-nonfinite");
   if (traces && uses_board(arguments)) wrong_usage("--trace-nonfinite runs on this machine, not on a board");
-  const auto device = open_device(*session, arguments);
+  Emulator emulator;
+  const auto device = open_device(*session, arguments, emulator);
   const std::vector<Parts> results =
       device ? device->run(parts) : (traces ? run_traced(*session, parts) : session->run(parts));
   const std::vector<Port> outputs = output_ports(session->model());

@@ -72,7 +72,7 @@ void check_refusal(const std::string& path, const Arguments& arguments, const st
 }
 
 // Throws the reason for a failure.
-void check_case(const std::string& folder, const Arguments& arguments) {
+void check_case(const std::string& folder, const Arguments& arguments, Emulator& emulator) {
   const std::optional<std::string> path = model_of_case(folder);
   if (!path) fail("there is no model.onnx");
   const CaseRules rules = read_rules(folder);
@@ -81,7 +81,7 @@ void check_case(const std::string& folder, const Arguments& arguments) {
   if (data_sets.empty()) fail("there is no test_data_set_N folder");
 
   const auto session = open_model(*path, arguments);
-  const auto device = open_device(*session, arguments);
+  const auto device = open_device(*session, arguments, emulator);
   const Runner run = [&](const std::vector<Parts>& inputs) {
     return device ? device->run(inputs) : session->run(inputs);
   };
@@ -112,12 +112,13 @@ int verify(const Arguments& arguments) {
   }
   const size_t left_out = std::erase_if(cases, [&](const auto& path) { return skipped.contains(name_of_file(path)); });
 
+  Emulator emulator;
   size_t failed = 0;
   for (const std::string& folder : cases) {
     if (arguments.has("--verbose")) print_line(folder);
     std::fflush(stdout);
     try {
-      check_case(folder, arguments);
+      check_case(folder, arguments, emulator);
     } catch (const UsageError&) {
       throw;
     } catch (const std::exception& error) {

@@ -84,6 +84,14 @@ ArenaLayout place(const ArenaProblem& problem, const std::vector<size_t>& order,
   layout.bytes = place_buffers(buffers.data(), static_cast<uint32_t>(buffers.size()), work.data());
   for (const size_t buffer : tensor_buffers) layout.tensor_offsets.push_back(buffers[buffer].offset);
   for (const size_t buffer : scratch_buffers) layout.scratch_offsets.push_back(buffers[buffer].offset);
+  // First as changes from the step before.
+  layout.live_bytes.resize(end + 2);
+  for (const Buffer& buffer : buffers) {
+    layout.live_bytes[buffer.first] += buffer.bytes;
+    layout.live_bytes[buffer.last + 1] -= buffer.bytes;
+  }
+  layout.live_bytes.resize(end);
+  std::partial_sum(layout.live_bytes.begin(), layout.live_bytes.end(), layout.live_bytes.begin());
   return layout;
 }
 

@@ -31,6 +31,8 @@ struct ArenaLayout {
   std::vector<uint64_t> tensor_offsets;
   std::vector<uint64_t> scratch_offsets;
   uint64_t bytes = 0;
+  // How much is in use during each step of `order`.
+  std::vector<uint64_t> live_bytes;
 };
 
 ArenaLayout lay_out_arena(const ArenaProblem& problem);

@@ -17,11 +17,6 @@ uint64_t hash_of(std::string_view text) {
   return hash;
 }
 
-std::string read_text(const std::string& path) {
-  const convert::Bytes bytes = read_file(path);
-  return {bytes.begin(), bytes.end()};
-}
-
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
   for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {

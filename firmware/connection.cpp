@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "firmware/bytes.h"
 #include "firmware/host/messages.h"
 
 namespace mote::firmware {
@@ -18,16 +19,13 @@ using namespace std::chrono_literals;
 constexpr auto kGreetingPatience = 5s;
 constexpr auto kGreetingInterval = 100ms;
 constexpr auto kPatience = 30s;
+constexpr auto kStartPatience = 2min;
 constexpr auto kRunPatience = 10min;
 // What a byte may take: ten times as long as at 115200 baud, since a busy emulator is slower than the wire.
 constexpr auto kPatiencePerByte = 1ms;
 
 uint32_t checksum_of(std::span<const uint8_t> bytes) {
   return std::accumulate(bytes.begin(), bytes.end(), protocol::kChecksumStart, protocol::checksum_with);
-}
-
-void append_word(Bytes& bytes, uint32_t word) {
-  for (int shift = 0; shift < 32; shift += 8) bytes.push_back(static_cast<uint8_t>(word >> shift));
 }
 
 Connection::Frame decode(std::span<const uint8_t> escaped) {
@@ -57,8 +55,8 @@ uint32_t Connection::Frame::word(size_t index) const {
 // has a number of its own, and only the answer to the last shows that nothing else is on its way.
 Connection::Connection(std::unique_ptr<Channel> channel, std::string peer, bool is_starting)
     : channel_(std::move(channel)), peer_(std::move(peer)) {
-  if (is_starting && !receive(kPatience)) fail(peer_, " does not start");
-  const auto deadline = Clock::now() + kGreetingPatience;
+  if (is_starting && !receive(kStartPatience)) fail(peer_, " does not start");
+  const auto deadline = Clock::now() + (is_starting ? kPatience : kGreetingPatience);
   auto number = static_cast<uint32_t>(deadline.time_since_epoch().count());
   for (auto interval = kGreetingInterval; Clock::now() < deadline; interval += kGreetingInterval) {
     send(Request::kHello, {++number}, {});
@@ -113,11 +111,18 @@ std::optional<Connection::Frame> Connection::receive(std::chrono::milliseconds p
 
 Connection::Frame Connection::ask(Request request, const std::vector<uint32_t>& words, std::span<const uint8_t> bytes) {
   send(request, words, bytes);
-  auto frame = receive(request == Request::kRun ? kRunPatience : kPatience + bytes.size() * kPatiencePerByte);
+  const bool runs = request == Request::kRun || request == Request::kProfile;
+  return answer(runs ? kRunPatience : kPatience + bytes.size() * kPatiencePerByte);
+}
+
+Connection::Frame Connection::next() { return answer(kRunPatience); }
+
+Connection::Frame Connection::answer(std::chrono::milliseconds patience) {
+  auto frame = receive(patience);
   if (!frame) fail(peer_, " has stopped answering");
   if (frame->answer == Answer::kFault) fail(peer_, " reports a processor fault, or that its stack ran out");
   if (frame->answer == Answer::kStarted) fail(peer_, " was reset");
-  if (frame->answer != Answer::kDone && frame->answer != Answer::kFailed) {
+  if (frame->answer != Answer::kDone && frame->answer != Answer::kFailed && frame->answer != Answer::kStep) {
     fail("bytes were lost or damaged on the way to or from ", peer_);
   }
   return std::move(*frame);

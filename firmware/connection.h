@@ -26,11 +26,14 @@ class Connection {
 
   uint32_t model_checksum() const { return model_checksum_; }
 
-  // The answer is kDone or kFailed; anything else throws.
+  // The answer is kDone, kFailed or kStep; anything else throws.
   Frame ask(protocol::Request request, const std::vector<uint32_t>& words, std::span<const uint8_t> bytes = {});
+  // What follows a kStep.
+  Frame next();
 
  private:
   void send(protocol::Request request, const std::vector<uint32_t>& words, std::span<const uint8_t> bytes);
+  Frame answer(std::chrono::milliseconds patience);
   // The next frame, with a damaged one as kGarbled; nothing when none began in time, or one broke off.
   std::optional<Frame> receive(std::chrono::milliseconds patience);
 

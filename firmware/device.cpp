@@ -12,24 +12,13 @@ using protocol::Request;
 
 constexpr int kBaud = 115200;
 
-std::unique_ptr<Channel> start_emulator(const Image& image) {
-  CommandLine command = image.board().qemu;
-  if (command.empty()) fail(image.board().name, " has no emulator: flash it, and give --port");
-  require_tool(command[0]);
-  // With -icount, time is counted in instructions. The multiplexer is there for its buffer, which makes the UART many
-  // times faster, and has an escape character that no byte equals.
-  command.insert(command.end(), {"-display", "none", "-monitor", "none", "-nodefaults", "-icount",
-                                 "shift=0,align=off,sleep=off", "-chardev", "stdio,id=uart,mux=on,signal=off", "-echr",
-                                 "256", "-serial", "chardev:uart", "-kernel", image.elf()});
-  return open_process(command);
-}
-
 }  // namespace
 
-Device::Device(const Image& image, convert::Session& session)
+Device::Device(const Image& image, convert::Session& session, Emulator& emulator)
     : session_(session),
-      connection_(start_emulator(image), "the emulated " + image.board().name, true),
-      count_per_tick_(image.board().instructions_per_tick) {}
+      connection_(emulator.start(image), "the emulated " + image.board().name, true),
+      count_per_tick_(image.board().instructions_per_tick),
+      counts_cycles_(emulator_of(image.board()).counts_cycles) {}
 
 Device::Device(const std::string& port, convert::Session& session)
     : session_(session), connection_(open_serial_port(port, kBaud), "the board on " + port, false) {
@@ -40,8 +29,11 @@ Device::Device(const std::string& port, convert::Session& session)
 }
 
 Connection::Frame Device::ask(Request request, const std::vector<uint32_t>& words, std::span<const uint8_t> bytes) {
-  Connection::Frame frame = connection_.ask(request, words, bytes);
-  if (frame.answer == protocol::Answer::kDone) return frame;
+  return checked(connection_.ask(request, words, bytes));
+}
+
+Connection::Frame Device::checked(Connection::Frame frame) {
+  if (frame.answer != protocol::Answer::kFailed) return frame;
   const uint32_t code = frame.word(0);
   const std::string message(frame.fields.begin() + sizeof code, frame.fields.end());
   if (!message.empty()) fail(message);
@@ -67,7 +59,7 @@ convert::Array Device::read_output(uint32_t index, uint32_t part) {
   return convert::Array::of_bytes(type, dims, {frame.fields.begin() + kHeaderBytes, frame.fields.end()});
 }
 
-void Device::run() {
+void Device::send_inputs() {
   const Model& model = *session_.model();
   for (uint32_t index = 0; index < model.file->inputs()->size(); ++index) {
     const auto& parts = *model.file->inputs()->Get(index)->tensors();
@@ -80,9 +72,28 @@ void Device::run() {
       ask(Request::kWrite, {}, {tensor.as<uint8_t>(), tensor.bytes()});
     }
   }
-  const Connection::Frame report = ask(Request::kRun, {});
+}
+
+uint64_t Device::count_in(const Connection::Frame& report) const {
   const auto ticks = static_cast<double>(uint64_t{report.word(1)} << 32 | report.word(0));
-  usage_ = {static_cast<uint64_t>(std::llround(ticks * count_per_tick_)), report.word(2), report.word(3)};
+  return static_cast<uint64_t>(std::llround(ticks * count_per_tick_));
+}
+
+void Device::run() {
+  send_inputs();
+  const Connection::Frame report = ask(Request::kRun, {});
+  usage_ = {count_in(report), report.word(2), report.word(3)};
+}
+
+std::map<uint32_t, uint64_t> Device::count_steps() {
+  send_inputs();
+  std::map<uint32_t, uint64_t> counts;
+  for (auto frame = ask(Request::kProfile, {}); frame.answer == protocol::Answer::kStep;
+       frame = checked(connection_.next())) {
+    if (frame.word(2) >= session_.model()->step_count) fail("the board ran a step that the model does not have");
+    counts[frame.word(2)] += count_in(frame);
+  }
+  return counts;
 }
 
 std::vector<Device::Parts> Device::run(const std::vector<Parts>& inputs) {

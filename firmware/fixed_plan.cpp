@@ -39,7 +39,12 @@ class Planner {
     for (const auto* ports : {model_.file->inputs(), model_.file->outputs()}) {
       for (const fb::Port* port : *ports) plan_.operands.push_back(entry_for(tensor_of(*port)));
     }
-    for (const size_t index : layout_.order) add_step(*running_[index], layout_.scratch_offsets[index]);
+    for (const size_t index : layout_.order) {
+      const size_t stored = plan_.data.size();
+      add_step(*running_[index], layout_.scratch_offsets[index]);
+      plan_.layers.push_back(
+          {number_of(*running_[index]), plan_.data.size() - stored, layout_.live_bytes[plan_.layers.size()]});
+    }
     for (auto* list : {&plan_.variables, &plan_.constants}) {
       std::stable_sort(list->begin(), list->end(), [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
     }

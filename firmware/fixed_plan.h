@@ -16,6 +16,14 @@ struct FixedPlan {
     uint64_t bytes = 0;
   };
 
+  struct Layer {
+    // Among the file's steps.
+    uint32_t number = 0;
+    // What it is the first to use of `data`, and all that the arena holds while it runs.
+    uint64_t weight_bytes = 0;
+    uint64_t live_bytes = 0;
+  };
+
   convert::Bytes data;
   std::vector<int32_t> dims;
   std::vector<plan::TensorEntry> tensors;
@@ -33,6 +41,8 @@ struct FixedPlan {
   // What the arena and `data` hold, largest first.
   std::vector<Occupant> variables;
   std::vector<Occupant> constants;
+  // In the order in which they run.
+  std::vector<Layer> layers;
 };
 
 // Whether an output may be maps or strings, whose labels the caller then keeps apart: see firmware/labels.h.

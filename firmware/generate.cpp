@@ -73,10 +73,13 @@ std::string run_function(const FixedPlan& plan, const std::string& name) {
   // Only a model that draws random numbers has anything to remember from one run to the next.
   const bool is_random = std::any_of(plan.slots.begin(), plan.slots.end(),
                                      [](const std::string& slot) { return slot.starts_with("random"); });
-  return text_of("int ", name, "_run(void* arena) {\n", is_random ? "  static uint64_t runs;\n" : "",
-                 "  mote::Tensor tensors[", operands, "];\n  mote::Tensor* pointers[", operands, "];\n",
-                 "  return mote::plan::run(", name, "_plan, static_cast<uint8_t*>(arena), tensors, pointers, ",
-                 is_random ? text_of("runs++ * ", plan.file_step_count) : "0", ");\n}\n");
+  return text_of("int ", name,
+                 "_run_plan(const mote::plan::Plan& plan, void* arena, mote::plan::Observer observer) {\n",
+                 is_random ? "  static uint64_t runs;\n" : "", "  mote::Tensor tensors[", operands,
+                 "];\n  mote::Tensor* pointers[", operands, "];\n",
+                 "  return mote::plan::run(plan, static_cast<uint8_t*>(arena), tensors, pointers, ",
+                 is_random ? text_of("runs++ * ", plan.file_step_count) : "0", ", observer);\n}\n\n", "int ", name,
+                 "_run(void* arena) { return ", name, "_run_plan(", name, "_plan, arena, nullptr); }\n");
 }
 
 std::string checksum_definition(const convert::Session& session) {

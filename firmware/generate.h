@@ -5,7 +5,7 @@
 
 namespace mote::firmware {
 
-// Defines, with C linkage, NAME_plan and `int NAME_run(void* arena)`.
+// Defines, with C linkage, NAME_plan, `int NAME_run(void* arena)`, and NAME_run_plan for that plan or one like it.
 std::string plan_source(const FixedPlan& plan, const std::string& name);
 
 // What embedded/firmware/engine_fixed.cpp, and engine_complete.cpp, expect. The latter includes "image_slots.def".

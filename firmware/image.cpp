@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "firmware/bytes.h"
 #include "firmware/generate.h"
 #include "firmware/host/messages.h"
 
@@ -16,16 +17,30 @@ uint64_t stack_bytes_for(const FixedPlan* plan) {
   return std::all_of(plan->tensors.begin(), plan->tensors.end(), is_integer) ? 2048 : 4096;
 }
 
-[[noreturn]] void refuse(const Board& board, const char* memory, const std::string& needed, uint64_t available,
-                         const std::vector<FixedPlan::Occupant>& occupants) {
+void check_fit(const Board& board, const Image::Needs& needs, const FixedPlan& plan) {
   constexpr size_t kMostListed = 5;
-  std::string message = text_of("the model does not fit ", board.name, ": it needs ", needed, " bytes of ", memory,
-                                ", and the board has ", available);
+  const bool lacks_flash = needs.flash_bytes > board.flash.bytes;
+  if (!lacks_flash && needs.ram_bytes <= board.ram.bytes) return;
+  const std::vector<FixedPlan::Occupant>& occupants = lacks_flash ? plan.constants : plan.variables;
+  std::string message =
+      text_of("the model does not fit ", board.name, ": it needs ", needs.is_exact ? "" : "over ",
+              lacks_flash ? needs.flash_bytes : needs.ram_bytes, " bytes of ", lacks_flash ? "flash" : "RAM",
+              ", and the board has ", lacks_flash ? board.flash.bytes : board.ram.bytes);
   if (!occupants.empty()) message += ". The largest tensors:";
   for (const auto& [description, bytes] : std::span(occupants).first(std::min(occupants.size(), kMostListed))) {
     message += text_of("\n  ", bytes, " bytes: ", description);
   }
-  fail(message);
+  throw Image::DoesNotFit(message, needs);
+}
+
+// CRC-32/MPEG-2, which is what the RP2040's boot ROM computes.
+uint32_t boot_checksum(std::span<const uint8_t> bytes) {
+  uint32_t sum = UINT32_MAX;
+  for (const uint8_t byte : bytes) {
+    sum ^= uint32_t{byte} << 24;
+    for (int bit = 0; bit < 8; ++bit) sum = sum << 1 ^ (sum >> 31 != 0 ? 0x04c11db7 : 0);
+  }
+  return sum;
 }
 
 // From nm's lines of "ADDRESS TYPE NAME".
@@ -46,14 +61,13 @@ Image::Image(Board board, convert::Session& session)
   if (plan == nullptr) obstacle_ = std::get<std::string>(planned);
   arena_bytes_ = contents.arena_bytes;
   stack_bytes_ = stack_bytes_for(plan);
+  layers_ = contents.layers;
 
   // What is far too large is not worth compiling, just to learn the exact figure.
   const uint64_t weights = plan != nullptr ? plan->data.size() : session.file().size();
-  if (weights > 2 * board_.flash.bytes) {
-    refuse(board_, "flash", text_of("over ", weights), board_.flash.bytes, contents.constants);
+  if (weights > 2 * board_.flash.bytes || arena_bytes_ > INT32_MAX) {
+    check_fit(board_, {weights, ram_bytes(), false}, contents);
   }
-  if (arena_bytes_ > INT32_MAX)
-    refuse(board_, "RAM", text_of("over ", arena_bytes_), board_.ram.bytes, contents.variables);
 
   compiler_.emplace(board_.processor, plan != nullptr);
   const std::string source = join_path(folder_.path(), "image.cpp");
@@ -66,11 +80,23 @@ Image::Image(Board board, convert::Session& session)
   if (plan != nullptr) objects.push_back(compiler_->compile("embedded/plan/executor.cpp"));
   compiler_->complete(objects);
   sizes_ = link(std::move(objects), elf_);
+  check_fit(board_, {flash_bytes(), ram_bytes()}, contents);
+  if (board_.boot_checksum_at) add_boot_checksum(static_cast<size_t>(*board_.boot_checksum_at));
+}
 
-  if (flash_bytes() > board_.flash.bytes) {
-    refuse(board_, "flash", text_of(flash_bytes()), board_.flash.bytes, contents.constants);
-  }
-  if (ram_bytes() > board_.ram.bytes) refuse(board_, "RAM", text_of(ram_bytes()), board_.ram.bytes, contents.variables);
+// Into the ELF file, from which all other forms are made.
+void Image::add_boot_checksum(size_t at) const {
+  const convert::Bytes binary = converted_to("binary");
+  convert::Bytes elf = read_file(elf_);
+  convert::Bytes checksum;
+  const std::span<const uint8_t> covered = std::span(binary).first(std::min(at, binary.size()));
+  append_word(checksum, boot_checksum(covered));
+  convert::Bytes unfilled(covered.begin(), covered.end());
+  append_word(unfilled, 0);
+  const auto found = std::ranges::search(elf, unfilled);
+  if (found.empty() || covered.size() != at) fail(board_.name, " leaves no zero word for its boot checksum at ", at);
+  std::ranges::copy_backward(checksum, found.end());
+  write_file(elf_, elf);
 }
 
 Image::Sizes Image::link(std::vector<Object> objects, const std::string& elf) {

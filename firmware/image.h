@@ -4,13 +4,27 @@
 #include "converter/host/session.h"
 #include "firmware/board.h"
 #include "firmware/compiler.h"
+#include "firmware/fixed_plan.h"
 #include "firmware/host/files.h"
 
 namespace mote::firmware {
 
 class Image {
  public:
-  // Builds it in a temporary folder. Throws when it does not fit. The session must be frugal.
+  struct Needs {
+    uint64_t flash_bytes = 0;
+    uint64_t ram_bytes = 0;
+    // Otherwise the code is not counted.
+    bool is_exact = true;
+  };
+
+  struct DoesNotFit : convert::Error {
+    DoesNotFit(const std::string& message, const Needs& needs)
+        : Error(convert::ErrorCode::kInvalidInput, message), needs(needs) {}
+    Needs needs;
+  };
+
+  // Builds it in a temporary folder, or throws DoesNotFit. The session must be frugal.
   Image(Board board, convert::Session& session);
 
   const Board& board() const { return board_; }
@@ -20,6 +34,8 @@ class Image {
 
   // Why it holds the complete runtime; nothing for a fixed plan.
   const std::optional<std::string>& obstacle() const { return obstacle_; }
+  // Empty with the complete runtime.
+  const std::vector<FixedPlan::Layer>& layers() const { return layers_; }
   uint64_t flash_bytes() const { return sizes_.flash; }
   uint64_t model_bytes() const { return sizes_.model; }
   uint64_t stack_bytes() const { return stack_bytes_; }
@@ -41,11 +57,13 @@ class Image {
 
   // Adds the start-up code and the board's.
   Sizes link(std::vector<Object> objects, const std::string& elf);
+  void add_boot_checksum(size_t at) const;
 
   Board board_;
   TemporaryFolder folder_;
   std::string elf_;
   std::optional<std::string> obstacle_;
+  std::vector<FixedPlan::Layer> layers_;
   std::optional<Compiler> compiler_;
   Sizes sizes_;
   uint64_t arena_bytes_ = 0;

@@ -16,11 +16,6 @@ namespace {
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
-std::string read_text(const std::string& path) {
-  const convert::Bytes bytes = read_file(path);
-  return {bytes.begin(), bytes.end()};
-}
-
 // A file of embedded/library, with each @KEY@ replaced.
 std::string filled_in(const std::string& name, const Settings& settings) {
   std::string text = read_text(join_path(source_folder(), "embedded/library/" + name + ".in"));

@@ -35,6 +35,7 @@ std::string how_to_install(const std::string& program) {
   if (program.find("riscv64-unknown-elf-") != std::string::npos) return debian("gcc-riscv64-unknown-elf");
   if (program == "qemu-system-arm") return debian("qemu-system-arm");
   if (program.starts_with("qemu-system-")) return debian("qemu-system-misc");
+  if (program == "renode") return "It is at https://renode.io, and in conda-forge as renode-cli";
   return program == "openocd" ? debian("openocd") : "Install it";
 }
 

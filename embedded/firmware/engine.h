@@ -13,7 +13,8 @@ using Code = uint32_t;
 
 // Finds the memory for an input of the shape in `tensor`, and fills in the rest.
 Code shape_input(uint32_t index, uint32_t part, mote_tensor& tensor);
-Code run_model();
+// Any `observer` is told the number of each step once it has run.
+Code run_model(void (*observer)(uint32_t number));
 bool find_output(uint32_t index, uint32_t part, mote_tensor& tensor);
 uint32_t arena_used();
 // About the last failure.

@@ -3,6 +3,7 @@
 #include "embedded/firmware/start.h"
 #include "runtime/core/loader.h"
 #include "runtime/core/message.h"
+#include "runtime/core/model.h"
 
 namespace mote::firmware {
 namespace {
@@ -34,10 +35,16 @@ Code shape_input(uint32_t index, uint32_t part, mote_tensor& tensor) {
   return checked(mote_set_input(model, index, part, shape.rank, shape.dims, &tensor, &error));
 }
 
-Code run_model() {
+Code run_model(void (*observer)(uint32_t number)) {
   if (const Code code = load()) return code;
   mote_cancel(model);
-  return checked(mote_run(model, &error));
+  if (observer == nullptr) return checked(mote_run(model, &error));
+  mote_status status = MOTE_PAUSED;
+  for (uint32_t number = 0; status == MOTE_PAUSED; number = model->next_step) {
+    status = mote_step(model, 1, &error);
+    if (number < model->step_count) observer(number);
+  }
+  return checked(status);
 }
 
 bool find_output(uint32_t index, uint32_t part, mote_tensor& tensor) {

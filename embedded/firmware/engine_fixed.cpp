@@ -6,7 +6,7 @@
 extern "C" {
 extern const mote::plan::Plan image_plan;
 extern const uint32_t image_arena_bytes;
-int image_run(void* arena);
+int image_run_plan(const mote::plan::Plan& plan, void* arena, mote::plan::Observer observer);
 }
 
 namespace mote::firmware {
@@ -31,7 +31,9 @@ Code shape_input(uint32_t index, uint32_t, mote_tensor& tensor) {
   return 0;
 }
 
-Code run_model() { return static_cast<Code>(image_run(mote_arena_begin)); }
+Code run_model(plan::Observer observer) {
+  return static_cast<Code>(image_run_plan(image_plan, mote_arena_begin, observer));
+}
 
 bool find_output(uint32_t index, uint32_t, mote_tensor& tensor) {
   if (index >= image_plan.output_count) return false;

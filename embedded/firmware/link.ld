@@ -9,6 +9,8 @@ PHDRS {
 
 SECTIONS {
   .text mote_flash_origin : {
+    /* What a boot ROM expects before the vector table. */
+    KEEP(*(.boot))
     KEEP(*(.start))
     *(.text .text.*)
     . = ALIGN(16);

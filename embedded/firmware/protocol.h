@@ -9,7 +9,7 @@
 
 namespace mote::protocol {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr uint8_t kFlag = 0x7e;
 inline constexpr uint8_t kEscape = 0x7d;
 inline constexpr uint8_t kEscapeBit = 0x20;
@@ -23,6 +23,8 @@ enum class Request : uint8_t {
   kWrite = 'W',
   // Nothing -> the counter's low and high words, bytes of stack used, bytes of arena used.
   kRun = 'R',
+  // As kRun, but a kStep for each step comes before the answer, whose count means nothing.
+  kProfile = 'P',
   // Output, part -> type, rank, 8 dimensions, the bytes.
   kRead = 'O',
 };
@@ -31,6 +33,8 @@ enum class Answer : uint8_t {
   kDone = 'D',
   // A code, then the bytes of a message. A fixed plan has no messages, and its code is one more than the failed step.
   kFailed = 'F',
+  // The counter's low and high words, and the number of the step that they were counted for.
+  kStep = 'T',
   // The request was damaged, or makes no sense.
   kGarbled = 'G',
   // Sent unasked, once the UART is ready after a reset.

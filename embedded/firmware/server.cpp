@@ -95,10 +95,16 @@ void answer_with(Code code) {
   for (volatile uint32_t* word = mote_stack_begin; word < end; ++word) *word = kPaint;
 }
 
-void run() {
+void report_step(uint32_t number) {
+  const uint64_t ticks = board::read_counter();
+  Writer(Answer::kStep).write(&ticks, sizeof ticks).word(number);
+  board::start_counter();
+}
+
+void run(bool reports_steps) {
   paint_stack();
   board::start_counter();
-  const Code code = run_model();
+  const Code code = run_model(reports_steps ? report_step : nullptr);
   const uint64_t ticks = board::read_counter();
   const volatile uint32_t* deepest = mote_stack_begin;
   while (*deepest == kPaint) ++deepest;
@@ -132,7 +138,8 @@ bool handle(Request request, Reader& reader, mote_tensor& tensor) {
       answer_with(0);
       return true;
     case Request::kRun:
-      run();
+    case Request::kProfile:
+      run(request == Request::kProfile);
       return true;
     case Request::kRead:
       if (!find_output(first, part, tensor)) return false;
@@ -163,7 +170,8 @@ void serve() {
 
 void report_fault() {
   Writer{Answer::kFault};
-  for (;;) asm volatile("");
+  // Reading sends what a board has held back.
+  for (;;) board::read_byte();
 }
 
 }  // namespace mote::firmware

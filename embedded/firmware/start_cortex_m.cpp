@@ -19,8 +19,9 @@ void count_wrap() { wraps = wraps + 1; }
   device_register(kTickControl) = 0;
   device_register(kTickReload) = kTickPeriod - 1;
   device_register(kTickValue) = 0;
-  wraps = 0;
   device_register(kTickControl) = kTickRunning;
+  // Last, since rp2040js counts starting from zero as a wrap.
+  wraps = 0;
 }
 
 // SysTick counts down, and interrupts on reaching zero, which is also where it starts.

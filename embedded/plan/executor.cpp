@@ -15,7 +15,8 @@ void describe(const Plan& plan, uint16_t index, uint8_t* arena, Tensor& tensor) 
     tensor.dims[axis] = axis < entry.rank ? plan.dims[entry.dims_at + axis] : 0;
 }
 
-int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, uint64_t steps_before) {
+int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, uint64_t steps_before,
+        Observer observer) {
   Settings settings = {.deterministic = plan.deterministic, .frugal = true, .seed = plan.seed};
   Step step;
   step.inputs = pointers;
@@ -44,6 +45,7 @@ int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, ui
     step.needs.tiles = entry->tiles;
     settings.steps_run = steps_before + entry->number;
     if (!plan.slots[entry->kernel]->run(step, 0, entry->tiles)) return entry->number + 1;
+    if (observer != nullptr) observer(entry->number);
   }
   return 0;
 }

@@ -56,8 +56,11 @@ struct Plan {
 
 void describe(const Plan& plan, uint16_t index, uint8_t* arena, Tensor& tensor);
 
+// Is told the number of each step once it has run.
+using Observer = void (*)(uint32_t number);
+
 // Returns 0, or one more than the number of the step that failed. `tensors` and `pointers` have room for the operands
 // of any one step. `steps_before` counts the file's steps over earlier runs, which keys random numbers.
-int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, uint64_t steps_before);
+int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, uint64_t steps_before, Observer observer);
 
 }  // namespace mote::plan

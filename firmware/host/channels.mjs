@@ -1,7 +1,7 @@
 // The worker behind host.mjs: it owns processes and serial ports, and answers one request at a time.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { constants, openSync } from 'node:fs';
+import { closeSync, constants, openSync } from 'node:fs';
 import { ReadStream, isatty } from 'node:tty';
 import { workerData } from 'node:worker_threads';
 
@@ -89,6 +89,20 @@ async function started(child) {
   }
 }
 
+/**
+ * Node.js opens a terminal once more for its stream where it can, and then leaves the first descriptor open.
+ * @param {ReadStream} port
+ * @param {number} descriptor
+ */
+async function closePort(port, descriptor) {
+  if (!port.closed) await once(port.destroy(), 'close');
+  try {
+    closeSync(descriptor);
+  } catch {
+    // The stream had no other.
+  }
+}
+
 /** @type {Record<string, (number: number, bytes: Uint8Array) => Promise<Answer>>} */
 const methods = {
   async runProcess(_, bytes) {
@@ -114,10 +128,10 @@ const methods = {
     const descriptor = openSync(path, constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK);
     if (!isatty(descriptor)) throw new Error(`${path} is not a serial port`);
     // Node.js has no call that sets a port's speed.
-    const settings = [String(baud), 'raw', '-echo', 'cs8', '-parenb', '-cstopb', 'clocal', '-crtscts'];
+    const settings = [String(baud), 'raw', '-echo', 'cs8', '-parenb', '-cstopb', 'clocal', 'hupcl', '-crtscts'];
     execFileSync('stty', settings, { stdio: [descriptor, 'ignore', 'pipe'] });
     const port = new ReadStream(descriptor, { writable: true });
-    return register(new Channel(port, port, () => port.destroy()));
+    return register(new Channel(port, port, () => closePort(port, descriptor)));
   },
 
   read: (id, bytes) => channels[id].read(Number(wordsOf(bytes)[0])),

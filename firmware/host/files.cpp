@@ -72,6 +72,11 @@ convert::Bytes read_file(const std::string& path) {
   return bytes;
 }
 
+std::string read_text(const std::string& path) {
+  const convert::Bytes bytes = read_file(path);
+  return {bytes.begin(), bytes.end()};
+}
+
 void write_file(const std::string& path, std::span<const uint8_t> bytes) {
   if (is_folder(path)) fail("cannot write ", path, ": it is a folder, not a file");
   // Renaming over a device or a pipe would replace it.
@@ -92,6 +97,13 @@ void write_file(const std::string& path, std::span<const uint8_t> bytes) {
 
 void write_file(const std::string& path, std::string_view text) {
   write_file(path, std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()));
+}
+
+void write_to_drive(const std::string& path, std::span<const uint8_t> bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666));
+  if (!write_all(file, bytes)) cannot("write", path);
+  // This sends the bytes on their way, and fails as a rule, when the board restarts.
+  fsync(file.number());
 }
 
 uint64_t size_of_file(const std::string& path) { return is_file(path) ? fs::file_size(path) : 0; }

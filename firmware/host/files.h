@@ -9,10 +9,13 @@
 namespace mote::firmware {
 
 convert::Bytes read_file(const std::string& path);
+std::string read_text(const std::string& path);
 
 // Whatever stops it, the path holds either its old contents or all of the new.
 void write_file(const std::string& path, std::span<const uint8_t> bytes);
 void write_file(const std::string& path, std::string_view text);
+// For a boot loader's drive, which is gone as soon as it has the last byte, and so before a file could be renamed.
+void write_to_drive(const std::string& path, std::span<const uint8_t> bytes);
 
 // 0 when it is not a file.
 uint64_t size_of_file(const std::string& path);

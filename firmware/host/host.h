@@ -38,7 +38,7 @@ class Channel {
 // Talks to a program through its standard input and output; its standard error is ours. Ends it when destroyed.
 std::unique_ptr<Channel> open_process(const CommandLine& command);
 
-// Raw, with 8 data bits, no parity and one stop bit.
+// Raw, with 8 data bits, no parity and one stop bit. Destroying it hangs up, which drops DTR.
 std::unique_ptr<Channel> open_serial_port(const std::string& path, int baud);
 
 // The folder that holds runtime/ and embedded/: a checkout, the npm package, or share/mote of an installation.

@@ -98,12 +98,12 @@ std::unique_ptr<DescriptorChannel> start(const CommandLine& command, bool intera
 }
 
 speed_t speed_of(int baud) {
-  constexpr std::pair<int, speed_t> kSpeeds[] = {{9600, B9600},   {19200, B19200},   {38400, B38400},
+  constexpr std::pair<int, speed_t> kSpeeds[] = {{1200, B1200},   {9600, B9600},     {19200, B19200},  {38400, B38400},
                                                  {57600, B57600}, {115200, B115200}, {230400, B230400}};
   for (const auto& [rate, speed] : kSpeeds) {
     if (rate == baud) return speed;
   }
-  fail(baud, " baud is not a standard rate from 9600 to 230400");
+  fail(baud, " baud is not a standard rate from 1200 to 230400");
 }
 
 std::string executable_path() {
@@ -139,7 +139,7 @@ std::unique_ptr<Channel> open_serial_port(const std::string& path, int baud) {
   if (tcgetattr(descriptor, &settings) != 0) fail(path, " is not a serial port");
   cfmakeraw(&settings);
   cfsetspeed(&settings, speed);
-  settings.c_cflag = (settings.c_cflag | CLOCAL | CREAD) & ~tcflag_t{CSTOPB | CRTSCTS};
+  settings.c_cflag = (settings.c_cflag | CLOCAL | CREAD | HUPCL) & ~tcflag_t{CSTOPB | CRTSCTS};
   if (tcsetattr(descriptor, TCSANOW, &settings) != 0) fail("cannot set up ", path, ": ", std::strerror(errno));
   fcntl(descriptor, F_SETFL, 0);
   return channel;

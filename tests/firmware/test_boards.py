@@ -1,30 +1,31 @@
 """Firmware images, in QEMU. Nothing here touches hardware: a serial port is a pseudo-terminal of the test's own."""
 
-import contextlib
 import json
 import os
 import select
-import shlex
 import shutil
 import subprocess
-import tty
 
 import numpy as np
 import onnx
 import pytest
-from board_support import BOARDS, SHARED, host_case, refusal, require, require_board, skip_for_want_of, succeed, tool
+from board_support import (
+    QEMU_BOARDS,
+    SHARED,
+    host_case,
+    pseudo_terminal,
+    refusal,
+    require_board,
+    skip_for_want_of,
+    succeed,
+    tool,
+)
 from harness import ROOT, Const, Input, data, ints, make_model, mote
-from int8_models import Builder, add_convolutions, add_others, add_products, small_network
+from int8_models import Builder, add_convolutions, add_others, add_products
 from onnx import helper
 
 M4 = "mps2-an386"
 DEMO = ROOT / "examples" / "model"
-
-
-@pytest.fixture
-def network(tmp_path, rng):
-    model, feeds = small_network(rng)
-    return host_case(tmp_path / "network", model, feeds, {name: ~array for name, array in feeds.items()})
 
 
 def verify(board, *cases_and_flags):
@@ -36,7 +37,7 @@ def one_node(op, operands, **attributes):
     return make_model([helper.make_node(op, list(operands), ["y"], "the_node", **attributes)], operands, ["y"])
 
 
-@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize("board", QEMU_BOARDS)
 def test_small_network(board, network):
     verify(board, network)
 
@@ -49,7 +50,7 @@ def test_microkernels_give_the_bits_of_the_host(board, tmp_path, rng):
     verify(board, host_case(tmp_path / "layers", *b.model()))
 
 
-@pytest.mark.parametrize("board", [board for board in BOARDS if board != "microbit"])
+@pytest.mark.parametrize("board", [board for board in QEMU_BOARDS if board != "microbit"])
 def test_mlperf_tiny(board):
     if not SHARED.is_dir():
         skip_for_want_of("../shared")
@@ -139,10 +140,6 @@ def test_board_folder_outside_the_project(network, tmp_path):
     description = json.loads((folder / "board.json").read_text())
     (folder / "board.json").write_text(json.dumps({**description, "ram": {"origin": "0x20100000", "bytes": 20000}}))
     verify(str(folder), network)
-    for change, words in [({"cpu": "z80"}, "cortex-m4"), ({"ram": {"origin": 5}}, '"origin"'), ({"rom": 1}, '"rom"')]:
-        (folder / "board.json").write_text(json.dumps({**description, **change}))
-        message = refusal("verify", network, "--board", folder)
-        assert "board.json" in message and words in message
     assert "microbit" in refusal("verify", network, "--board", "no-such-board")
 
 
@@ -173,17 +170,6 @@ def test_stack_overflow_is_reported(network, tmp_path):
     assert "stack ran out" in refusal("bench", network / "model.onnx", "--board", folder)
 
 
-@contextlib.contextmanager
-def pseudo_terminal():
-    controller, device = os.openpty()
-    tty.setraw(device)
-    try:
-        yield controller, device, os.ttyname(device)
-    finally:
-        os.close(controller)
-        os.close(device)
-
-
 def test_serial_port(network, tmp_path):
     require_board("riscv32-virt")
     succeed("firmware", network / "model.onnx", "--board", "riscv32-virt", "-o", tmp_path)
@@ -206,24 +192,3 @@ def test_serial_port(network, tmp_path):
 def test_silent_port():
     with pseudo_terminal() as (_, _, port):
         assert "does not answer" in refusal("run", DEMO / "model.onnx", DEMO / "sample.npy", "--port", port)
-
-
-@pytest.mark.parametrize("board", BOARDS[:4])
-def test_openocd_reads_the_configuration(board, network, tmp_path):
-    require_board(board)
-    require("openocd")
-    out = tmp_path / 'a "b" [c] $d'
-    report = succeed("firmware", network / "model.onnx", "--board", board, "-o", out, "--flash", "--dry-run")
-    program, *configure, _, flash = shlex.split(report.splitlines()[-1])
-    # `init` is where OpenOCD would look for a probe, so it and the commands that need one only say that they ran.
-    commands = ("init", "reset", "flash", "load_image", "verify_image")
-    stand_ins = "; ".join(f'proc {name} {{args}} {{echo "{name} [lindex $args end]"}}' for name in commands)
-    command = [program, "-c", "noinit", *configure, "-c", stand_ins, "-c", flash]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert result.returncode == 0 and f"verify_image {out}/firmware.elf" in result.stderr, result.stderr
-
-
-def test_board_without_a_programmer(network, tmp_path):
-    assert "openocd.cfg" in refusal(
-        "firmware", network / "model.onnx", "--board", "riscv32-virt", "-o", tmp_path, "--flash"
-    )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from board_support import host_case, refusal, require, require_board, skip_for_want_of, succeed, tool
+from board_support import host_case, refusal, require, require_board, require_compiler, skip_for_want_of, succeed, tool
 from harness import ROOT, Input, data, make_model, mote
 from int8_models import small_network
 from onnx import helper, numpy_helper
@@ -90,14 +90,14 @@ def test_two_libraries_share_an_arena(tmp_path, rng, from_source):
     ],
 )
 def test_processors(tmp_path, cpu, archive):
-    require_board("riscv" if cpu[0].startswith("rv") else "arm")
+    require_compiler(cpu[0])
     succeed("firmware", identity(tmp_path), "--library", "--cpu", *cpu, "-o", tmp_path / "out")
     assert (tmp_path / "out" / "src" / archive / "libmodel.a").read_bytes().startswith(b"!<arch>")
     assert f"src/{archive}/libmodel.a" in (tmp_path / "out" / "zephyr" / "CMakeLists.txt").read_text()
 
 
 def test_port_names_stay_text(tmp_path):
-    require_board("arm")
+    require_compiler()
     name = '*/ "\\\n#error ??/ @name@ é'
     succeed("firmware", identity(tmp_path, name), "--library", "--cpu", "cortex-m4", "-o", tmp_path)
     (tmp_path / "name.c").write_text('#include "src/model.h"\nconst char name[] = MODEL_INPUT_0_NAME;\n')

@@ -1,7 +1,12 @@
 """What the tests of boards and of libraries share."""
 
+import contextlib
+import json
+import os
 import shutil
 import subprocess
+import tty
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +15,8 @@ import pytest
 from harness import ROOT, Feeds, mote
 from onnx import numpy_helper
 
-BOARDS = ["mps2-an386", "mps3-an547", "microbit", "netduinoplus2", "riscv32-virt"]
+QEMU_BOARDS = ["mps2-an386", "mps3-an547", "microbit", "netduinoplus2", "riscv32-virt"]
+DESK_BOARDS = ["pico", "nano33ble", "nrf52840dk", "nucleo-f446re", "nucleo-h743zi"]
 SHARED = ROOT.parent / "shared"
 
 
@@ -24,11 +30,35 @@ def require(*programs: str) -> None:
             skip_for_want_of(program)
 
 
+def require_compiler(cpu: str = "cortex-m4") -> None:
+    require("riscv64-unknown-elf-g++" if cpu.startswith("rv32") else "arm-none-eabi-g++")
+
+
+def board_folder(board: str) -> Path:
+    """Of one of mote's own boards, or the folder itself."""
+    return ROOT / "embedded" / "boards" / board
+
+
 def require_board(board: str) -> None:
-    is_riscv = board.startswith("riscv")
-    require(
-        *(("riscv64-unknown-elf-g++", "qemu-system-riscv32") if is_riscv else ("arm-none-eabi-g++", "qemu-system-arm"))
-    )
+    facts = json.loads((board_folder(board) / "board.json").read_text())
+    require_compiler(facts["cpu"])
+    require(facts["qemu"][0] if "qemu" in facts else {"renode": "renode", "rp2040js": "node"}[facts["emulator"]])
+
+
+def require_shared() -> None:
+    if not SHARED.is_dir():
+        pytest.skip("there is no ../shared")
+
+
+@contextlib.contextmanager
+def pseudo_terminal() -> Iterator[tuple[int, int, str]]:
+    controller, device = os.openpty()
+    tty.setraw(device)
+    try:
+        yield controller, device, os.ttyname(device)
+    finally:
+        os.close(controller)
+        os.close(device)
 
 
 def succeed(*arguments: object) -> str:
