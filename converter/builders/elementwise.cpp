@@ -219,6 +219,18 @@ Value affine(Value x, double alpha, double beta) {
   return activation(fn::kAffine, x, alpha, beta, [&] { return x * alpha + beta; });
 }
 
+Value tan(Value x) {
+  return activation(fn::kTan, x, 0, 0, [&] { return sin(x) / cos(x); });
+}
+
+Value asin(Value x) {
+  return activation(fn::kAsin, x, 0, 0, [&] { return atan(x / sqrt((1 - x) * (1 + x))); });
+}
+
+Value acos(Value x) {
+  return activation(fn::kAcos, x, 0, 0, [&] { return atan(sqrt((1 - x) / (1 + x))) * 2; });
+}
+
 Value prelu(Value x, Value slope) {
   if (holds(Type::kFloat32, x.type())) return binary(fn::kPrelu, x, slope);
   return where(less(x, 0), x * slope, x);

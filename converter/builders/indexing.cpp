@@ -9,6 +9,7 @@
 #include "converter/builders/wide_types.h"
 #include "converter/graph/params.h"
 #include "format/contracts/reduction.h"
+#include "format/movement_generated.h"
 #include "format/reduction_generated.h"
 #include "format/sampling_generated.h"
 #include "runtime/core/tensor.h"
@@ -137,7 +138,11 @@ Value flatten_indices(Value coordinates, Value sizes) {
 }
 
 Value gather_elements(Value x, Value indices, int64_t axis) {
-  return gather(flat(x), element_positions(x, indices, axis));
+  fb::AlongT params;
+  params.axis = static_cast<uint8_t>(x.axis(axis));
+  expect_rank(indices, "the indices", x.rank());
+  if (indices.type() != Type::kInt32) indices = as_indices(indices);
+  return emit(make_node(slot::gather_elements, {.x = x, .indices = indices}, params), x.type(), indices.dims());
 }
 
 Value gather_nd(Value x, Value indices, int64_t batch_axes) {

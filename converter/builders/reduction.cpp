@@ -100,6 +100,9 @@ Value log_of_sum(Value terms, const std::function<Value(Value)>& sum) {
 
 Value log_softmax(Value x, int64_t axis) {
   const Value wide = for_arithmetic(x);
+  if (wide.type() == Type::kFloat32 && x.axis(axis) == x.rank() - 1) {
+    return cast(emit(make_node(slot::log_softmax_f32, {.x = wide}), wide.type(), x.dims()), x.type());
+  }
   const Value shifted = wide - reduce(Reduction::kMax, wide, {axis});
   const auto sum = [&](Value terms) { return reduce(Reduction::kSum, terms, {axis}); };
   return cast(shifted - log_of_sum(exp(shifted), sum), x.type());

@@ -5,6 +5,9 @@
 
 namespace mote::convert {
 
+Value tan(Value x);
+Value asin(Value x);
+Value acos(Value x);
 Value atan(Value x);
 // x where it is not negative, and x * slope elsewhere.
 Value prelu(Value x, Value slope);

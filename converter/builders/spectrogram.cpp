@@ -56,7 +56,7 @@ fb::SpectrogramT spectrogram_params(int64_t length, int64_t hop) {
     // The runtime's own functions give the same bits on every host.
     const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length);
     params.roots.insert(params.roots.end(),
-                        {static_cast<float>(f64::cos(angle)), static_cast<float>(-f64::sin(angle))});
+                        {static_cast<float>(f64::cosine(angle)), static_cast<float>(-f64::sine(angle))});
   }
   return params;
 }

@@ -224,6 +224,15 @@ Values absorb_into_dense(Node& node) {
 
 }  // namespace
 
+// Comes last, since the other passes follow transposes. A model whose transposes all go needs no strided copy.
+void view_still_transposes(Graph& graph) {
+  graph.rewrite([](Node& node) -> Values {
+    if (!node.is(kTranspose) || !node.outputs[0]->ranked || !all_known(node.outputs[0].dims())) return {};
+    if (!moves_nothing(node.inputs[0].dims(), permutation_of(node))) return {};
+    return {view_as(node.inputs[0], node.outputs[0].dims())};
+  });
+}
+
 void sink_transposes(Graph& graph) {
   graph.rewrite([](Node& node) -> Values {
     if (node.is(kElementwise) || node.is(kConcat)) return sink_through_many(node);

@@ -32,6 +32,7 @@ void fuse_epilogues(Graph& graph);
 void use_fast_convolutions(Graph& graph);
 void absorb_matmul_transposes(Graph& graph);
 void fuse_attention(Graph& graph);
+void view_still_transposes(Graph& graph);
 void shorten_recurrences(Graph& graph);
 
 }  // namespace mote::convert

@@ -43,6 +43,7 @@ const std::vector<Pass> kChoosingKernels = {
     {"chains", fuse_chains},
     {"epilogues", fuse_epilogues},
     {"recurrences", shorten_recurrences},
+    {"views", view_still_transposes},
 };
 
 void finish_pass(const char* name, Graph& graph) {

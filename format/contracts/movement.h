@@ -22,6 +22,8 @@ MOTE_CONTRACT(kConcat, Along, (first), .rows = Rows::kSameOffAxis);
 MOTE_SLOTS(kConcat, concat);
 MOTE_CONTRACT(kGather, Along, (x, indices));
 MOTE_SLOTS(kGather, gather);
+MOTE_CONTRACT(kGatherElements, Along, (x, indices));
+MOTE_SLOTS(kGatherElements, gather_elements);
 MOTE_CONTRACT(kIota, None, (count), .shape_inputs = input_set(count));
 MOTE_SLOTS(kIota, iota);
 MOTE_CONTRACT(kRequire, Require, (condition), .shape_inputs = input_set(condition), .has_effect = true);

@@ -7,10 +7,13 @@ namespace mote {
 
 MOTE_CONTRACT(kReduce, Reduce, (x), .takes_epilogue = true, .widens_input = true);
 MOTE_SLOTS(kReduce, reduce_sum_f32, reduce_max_f32, reduce_min_f32, reduce_f64, reduce_i64);
-// These two work along the last axis.
+// These three work along the last axis.
 MOTE_CONTRACT(kSoftmax, None, (x), .overwrites = Overwrites::kFirst, .rows = Rows::kSame, .takes_epilogue = true,
               .widens_input = true);
 MOTE_SLOTS(kSoftmax, softmax_f32);
+MOTE_CONTRACT(kLogSoftmax, None, (x), .overwrites = Overwrites::kFirst, .rows = Rows::kSame, .takes_epilogue = true,
+              .widens_input = true);
+MOTE_SLOTS(kLogSoftmax, log_softmax_f32);
 MOTE_CONTRACT(kNormalize, Normalize, (x), .overwrites = Overwrites::kFirst, .rows = Rows::kSame, .takes_epilogue = true,
               .widens_input = true);
 MOTE_SLOTS(kNormalize, normalize_f32);

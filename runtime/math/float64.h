@@ -1,6 +1,8 @@
-// Elementary functions of one double, with C's special values. They need no libm, and give the same bits on every
-// target. They favour size over speed: vector functions of floats are in runtime/simd/math.h.
+// Elementary functions of doubles, with C's special values. They need no libm, and give the same bits on every target.
+// Their polynomials interpolate at the Chebyshev points of the intervals named beside them.
 #pragma once
+
+#include "runtime/simd/doubles.h"
 
 namespace mote::f64 {
 
@@ -26,17 +28,28 @@ double sqrt(double x);
 double soft_sqrt(double x);
 double fmod(double x, double y);
 
-double exp(double x);
-double expm1(double x);
-double log(double x);
-double log1p(double x);
-double pow(double x, double y);
-double tanh(double x);
-double erf(double x);
+Doubles exp(Doubles x);
+Doubles expm1(Doubles x);
+Doubles log(Doubles x);
+Doubles log1p(Doubles x);
+Doubles pow(Doubles x, Doubles y);
+Doubles tanh(Doubles x);
+Doubles erf(Doubles x);
 
 // Accurate for arguments of any size.
-double sin(double x);
-double cos(double x);
-double atan(double x);
+Doubles sin(Doubles x);
+Doubles cos(Doubles x);
+Doubles atan(Doubles x);
+inline double sine(double x) { return sin(splat(x))[0]; }
+inline double cosine(double x) { return cos(splat(x))[0]; }
+
+// quadrant pi/2 + rest, with the rest within pi/4 of zero.
+struct Angle {
+  uint32_t quadrant;
+  double rest;
+};
+
+// For any size above 1. An infinity leaves NaN.
+Angle reduce_large_angle(double size);
 
 }  // namespace mote::f64

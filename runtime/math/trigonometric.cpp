@@ -1,17 +1,10 @@
 #include "runtime/math/float64.h"
-#include "runtime/math/series.h"
-#include "runtime/simd/vector.h"
 
 namespace mote::f64 {
 namespace {
 
 // What kPi / 2 lacks.
 constexpr double kHalfPiLow = 0x1.1a62633145c07p-54;
-
-// In powers of -x²: (x - sin x) / x³, (1 - cos x) / x² and (x - atan x) / x³.
-constexpr Series<8> kSinTail([](int n) { return 1 / factorial(2 * n + 3); });
-constexpr Series<9> kCosTail([](int n) { return 1 / factorial(2 * n + 2); });
-constexpr Series<26> kAtanTail([](int n) { return 1.0 / (2 * n + 3); });
 
 // The binary digits of 2 / pi, starting 64 places before the point.
 constexpr uint32_t kTwoOverPi[] = {0,          0,          0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599,
@@ -21,15 +14,38 @@ constexpr uint32_t kTwoOverPi[] = {0,          0,          0xa2f9836e, 0x4e44152
                                    0x6d367ecf, 0x27cb09b7, 0x4f463f66, 0x9e5fea2d, 0x7527bac7, 0xebe5f17b, 0x3d0739f7,
                                    0x8a5292ea, 0x6bfb5fb1, 0x1f8d5d08, 0x56033046, 0xfc7b6bab};
 
-// quadrant pi/2 + rest, with the rest within pi/4 of zero.
-struct Angle {
-  uint32_t quadrant;
-  double rest;
-};
+// sin(size + turn pi/2).
+MOTE_NOINLINE Doubles turned_sin(Doubles size, uint64_t turn) {
+  const Doubles rounded = size * (2 / kPi) + kRounder;
+  const Doubles n = rounded - kRounder;
+  // pi/2 in parts of 33 bits, whose products with an n below 2^20 are exact.
+  const Doubles first = size - n * 0x1.921fb544p0;
+  const Doubles second = first - n * 0x1.0b4611a6p-34;
+  const Doubles lost = (first - second) - n * 0x1.0b4611a6p-34;
+  Doubles r = (second - n * 0x1.3198a2ep-69) + (lost - n * 0x1.b839a252049c1p-104);
+  Words quadrant = bits_of(rounded);
+  for (size_t lane = 0; any(size > 0x1p20) && lane < kWidth; ++lane) {
+    if (!(size[lane] > 0x1p20)) continue;
+    const Angle angle = reduce_large_angle(size[lane]);
+    r[lane] = angle.rest;
+    quadrant[lane] = angle.quadrant;
+  }
+  quadrant += turn;
+  // Both fits are for r within pi/4 of zero.
+  const Doubles z = r * r;
+  const Doubles sine = r + r * z *
+                               polynomial(z, -0.16666666666666666, 0.008333333333330948, -0.0001984126983675712,
+                                          2.755731610179909e-06, -2.5051131688000297e-08, 1.5918117983848815e-10);
+  const Doubles cosine = polynomial(z, 1.0, -0.5, 0.041666666666666664, -0.0013888888888887398, 2.4801587298764778e-05,
+                                    -2.7557317271258515e-07, 2.0876146170183976e-09, -1.1382625349447592e-11);
+  return from_bits(bits_of((quadrant & 1U) == 0U ? sine : cosine) ^ (quadrant >> 1 << 63));
+}
+
+}  // namespace
 
 // Payne and Hanek's method: only a window of the digits of 2 / pi affects x 2/pi modulo 4.
-Angle reduce(double size) {
-  if (size <= kPi / 4) return {0, size};
+MOTE_NOINLINE Angle reduce_large_angle(double size) {
+  if (size == kInfinity) return {0, kNaN};
   const auto bits = bit_cast<uint64_t>(size);
   const uint64_t significand = (bits & 0xfffffffffffff) | (uint64_t{1} << 52);
   const int first_digit = static_cast<int>(bits >> 52) - 1075 + 62;
@@ -58,29 +74,24 @@ Angle reduce(double size) {
   return {quadrant, past_half ? -rest : rest};
 }
 
-// sin(size + turn pi/2).
-double turned_sin(double size, uint32_t turn) {
-  if (!(size < kInfinity)) return kNaN;
-  const auto [quadrant, rest] = reduce(size);
-  const double z = -rest * rest;
-  const double value = (quadrant + turn) & 1 ? 1 + z * kCosTail(z) : rest + rest * z * kSinTail(z);
-  return (quadrant + turn) & 2 ? -value : value;
-}
+Doubles sin(Doubles x) { return from_bits(bits_of(turned_sin(abs(x), 0)) ^ (bits_of(x) & kSignBit)); }
 
-// For x within 1/2 of zero.
-double small_atan(double x) { return x - x * x * x * kAtanTail(-x * x); }
+Doubles cos(Doubles x) { return turned_sin(abs(x), 1); }
 
-}  // namespace
-
-double sin(double x) { return with_sign_of(1, x) * turned_sin(abs(x), 0); }
-
-double cos(double x) { return turned_sin(abs(x), 1); }
-
-double atan(double x) {
-  const double size = abs(x);
-  const double quarters = size > 2 ? 2 : size > 0.5 ? 1 : 0;
-  const double rest = size > 2 ? -1 / size : size > 0.5 ? (size - 1) / (size + 1) : size;
-  return with_sign_of(quarters * (kPi / 4) + (small_atan(rest) + quarters * (kHalfPiLow / 2)), x);
+Doubles atan(Doubles x) {
+  // Turning by pi/4 or pi/2 leaves an angle within pi/8 of zero.
+  const Doubles size = abs(x);
+  const auto is_small = size < 0.41421356;
+  const auto is_large = size > 2.41421357;
+  const Doubles one = splat(1);
+  const Doubles r = (is_small ? size : is_large ? -one : size - 1) / (is_small ? one : is_large ? size : size + 1);
+  const Doubles turns = is_small ? Doubles{} : is_large ? splat(2) : one;
+  const Doubles z = r * r;
+  const Doubles tail = r * z *
+                       polynomial(z, -0.3333333333333333, 0.19999999999995513, -0.1428571428466518, 0.11111111015146714,
+                                  -0.0909090457366906, 0.07692183087342026, -0.06664509989818045, 0.058581362519061465,
+                                  -0.05085383488842831, 0.03922974453661223, -0.019174543572021332);
+  return with_sign_of(turns * (kPi / 4) + (r + (tail + turns * (kHalfPiLow / 2))), x);
 }
 
 }  // namespace mote::f64

@@ -43,6 +43,21 @@ MOTE_INLINE U8x16 load_bytes(const uint8_t* from, size_t count) {
   return __builtin_expect(count >= 16, 1) ? load<U8x16>(from) : load_few_bytes(from, count);
 }
 
+// The lanes of `table` that `places` number, and zero for a place beyond them. Elsewhere it is slower than a loop.
+#ifdef __wasm_simd128__
+inline constexpr bool kLooksUpBytes = true;
+MOTE_INLINE U8x16 look_up_bytes(U8x16 table, U8x16 places) {
+  return bit_cast<U8x16>(wasm_i8x16_swizzle(bit_cast<v128_t>(table), bit_cast<v128_t>(places)));
+}
+#else
+inline constexpr bool kLooksUpBytes = false;
+MOTE_INLINE U8x16 look_up_bytes(U8x16 table, U8x16 places) {
+  U8x16 found = {};
+  for (int lane = 0; lane < 16; ++lane) found[lane] = places[lane] < 16 ? table[places[lane]] : 0;
+  return found;
+}
+#endif
+
 // a[0], b[0], a[1], b[1], ... from the first halves, and from the second.
 MOTE_INLINE U8x16 interleave_low(U8x16 a, U8x16 b) {
   return __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);

@@ -161,6 +161,13 @@ MOTE_INLINE F32x4 log(F32x4 x) {
   return select((x > 0.0f) & (x < kInfinity), result, special);
 }
 
+MOTE_INLINE F32x4 log1p(F32x4 x) {
+  const F32x4 sum = 1.0f + x;
+  const F32x4 result = detail::log_of_normal(sum, splat(0.0f)) + (x - (sum - 1.0f)) / sum;
+  const F32x4 special = select(sum == 0.0f, splat(-kInfinity), select(sum < 0.0f, splat(kNaN), x));
+  return select((sum > 0.0f) & (sum < kInfinity) & (sum != 1.0f), result, special);
+}
+
 MOTE_INLINE F32x4 tanh(F32x4 x) {
   // With m = e^(-2|x|) - 1, tanh |x| = -m / (2 + m).
   const auto [exponent, excess] = detail::reduce_exp(at_least(abs(x) * -2.0f, splat(-40.0f)), 127);

@@ -67,6 +67,10 @@ const Function kFunctions[] = {
     {"log_f32", [](double x) { return std::log(x); }},
     {"sin_f32", [](double x) { return std::sin(x); }},
     {"cos_f32", [](double x) { return std::cos(x); }},
+    {"log1p_f32", [](double x) { return std::log1p(x); }},
+    {"tan_f32", [](double x) { return std::tan(x); }},
+    {"asin_f32", [](double x) { return std::asin(x); }},
+    {"acos_f32", [](double x) { return std::acos(x); }},
     {"atan_f32", [](double x) { return std::atan(x); }},
     {"tanh_f32", [](double x) { return std::tanh(x); }},
     {"erf_f32", [](double x) { return std::erf(x); }},
@@ -197,10 +201,11 @@ TEST(Accuracy, ExactFunctionsAreExact) {
 
 // Integer results of Pow are truncated, so an error of half a unit would show.
 TEST(Accuracy, WholePowersAreExact) {
+  const auto pow = [](double x, double y) { return f64::pow(f64::splat(x), f64::splat(y))[0]; };
   for (int base = 2; base < 300; ++base) {
     double power = base;
-    for (int exponent = 1; power < 0x1p53; ++exponent, power *= base) ASSERT_EQ(f64::pow(base, exponent), power);
-    ASSERT_EQ(f64::pow(base * base, 0.5), base);
+    for (int exponent = 1; power < 0x1p53; ++exponent, power *= base) ASSERT_EQ(pow(base, exponent), power);
+    ASSERT_EQ(pow(base * base, 0.5), base);
   }
 }
 

@@ -50,6 +50,9 @@ def test_float_functions(cases, dtype):
         family.result(op, "y")
     for op in [*ARITHMETIC, *COMPARISONS, "PRelu"]:
         family.result(op, "x", "y")
+    for op in "Tan", "Asin", "Acos":
+        family.result(op, family.node("Tanh", "y"))
+    family.result("LogSoftmax", "x")
     family.result("Pow", "y", "x")
     family.result("Mod", "x", "y", fmod=1)
     family.result("Gelu", "x", approximate="tanh")

@@ -177,7 +177,6 @@ export class Session {
     const isAsBefore =
       data instanceof input.element.Storage &&
       value.type === input.port.type &&
-      value.type !== 'bool' &&
       sameDims(input.dims, value.dims) &&
       data.length === window.length &&
       data.length;

@@ -54,7 +54,6 @@ export function checkTensor(layout, value) {
   const length = storedLength(element, count);
   if (data.length !== length)
     refuse(port, `has ${data.length} values, but the shape ${showDims(dims)} needs ${length}`);
-  if (name === 'bool') data = data.map(Boolean);
   return { data: !IS_LEAN && element.packedBits ? unpack(element, data, count) : data, dims };
 }
 

@@ -48,6 +48,20 @@ int64_t truncate_to_i64(From x) {
   return __builtin_isnan(x) ? 0 : static_cast<int64_t>(x);
 }
 
+// Vector units convert to 32 bits, which is nearly always enough.
+void floats_to_i64(void* out, const void* a, const void*, const void*, size_t count, float, float) {
+  using I64x4 = int64_t __attribute__((vector_size(32)));
+  auto* to = static_cast<int64_t*>(out);
+  const auto* from = static_cast<const float*>(a);
+  MOTE_PLAIN_LOOP
+  for (; kHasVectorUnit && count >= kLanes; count -= kLanes, from += kLanes, to += kLanes) {
+    if (any_lane(~(abs(load(from)) < 0x1p31f))) break;
+    const I64x4 wide = __builtin_convertvector(__builtin_convertvector(load(from), I32x4), I64x4);
+    __builtin_memcpy(to, &wide, sizeof wide);
+  }
+  map_each(truncate_to_i64<float>, to, from, nullptr, nullptr, count);
+}
+
 uint64_t truncate_to_u64(double x) { return x >= 0x1p64 ? UINT64_MAX : x > 0 ? static_cast<uint64_t>(x) : 0; }
 
 // Truncates, and sets the last bit if anything was lost. Narrowing that further gives what one rounding would.
@@ -73,7 +87,7 @@ MOTE_CAST(cast_i64_f64, kInt64, kFloat64, kConvert<double, int64_t>);
 MOTE_CAST(cast_u64_f64, kUInt64, kFloat64, kConvert<double, uint64_t>);
 
 MOTE_CAST(cast_f32_i32, kFloat32, kInt32, map_conversion<int32_t, float, truncate_to_i32>);
-MOTE_CAST(cast_f32_i64, kFloat32, kInt64, map_scalars<truncate_to_i64<float>>);
+MOTE_CAST(cast_f32_i64, kFloat32, kInt64, floats_to_i64);
 MOTE_CAST(cast_f64_i64, kFloat64, kInt64, map_scalars<truncate_to_i64<double>>);
 MOTE_CAST(cast_f64_u64, kFloat64, kUInt64, map_scalars<truncate_to_u64>);
 

@@ -6,14 +6,6 @@ namespace {
 
 // Instantiated on unsigned types, which wrap, and have the same bits as signed ones.
 template <class T>
-T add(T a, T b) {
-  return a + b;
-}
-template <class T>
-T sub(T a, T b) {
-  return a - b;
-}
-template <class T>
 T mul(T a, T b) {
   return a * b;
 }
@@ -51,9 +43,16 @@ Bool less_equal(T a, T b) {
   return a <= b;
 }
 
+// Most 64-bit numbers are sizes and indices, and processors divide 32 bits several times as fast.
+template <class T>
+bool are_short(T a, T b) {
+  return sizeof(T) == 8 && static_cast<uint64_t>(a | b) >> 32 == 0;
+}
+
 template <class T>
 T divide(T a, T b) {
   if (b == 0) return 0;
+  if (are_short(a, b)) return static_cast<T>(static_cast<uint32_t>(a) / static_cast<uint32_t>(b));
   if (T(-1) < 0 && b == T(-1)) return static_cast<T>(0 - static_cast<uint64_t>(a));
   return a / b;
 }
@@ -61,7 +60,8 @@ T divide(T a, T b) {
 // With the sign of the dividend.
 template <class T>
 T rest(T a, T b) {
-  return b == 0 || (T(-1) < 0 && b == T(-1)) ? 0 : a % b;
+  if (b == 0 || (T(-1) < 0 && b == T(-1))) return 0;
+  return are_short(a, b) ? static_cast<uint32_t>(a) % static_cast<uint32_t>(b) : a % b;
 }
 
 // With the sign of the divisor.
@@ -88,18 +88,18 @@ int64_t shift_right_signed(int64_t a, uint64_t bits) { return a >> (bits < 64 ? 
 
 }  // namespace
 
-MOTE_BINARY(add_i32, kInt32, map_scalars<add<uint32_t>>);
-MOTE_BINARY(sub_i32, kInt32, map_scalars<sub<uint32_t>>);
-MOTE_BINARY(mul_i32, kInt32, map_scalars<mul<uint32_t>>);
+MOTE_BINARY(add_i32, kInt32, map_lanes<uint32_t, uint32_t, kSum>);
+MOTE_BINARY(sub_i32, kInt32, map_lanes<uint32_t, uint32_t, kDifference>);
+MOTE_BINARY(mul_i32, kInt32, map_lanes<uint32_t, uint32_t, kProduct>);
 MOTE_BINARY(div_i32, kInt32, map_scalars<divide<int32_t>>);
-MOTE_BINARY(max_i32, kInt32, map_scalars<larger<int32_t>>);
-MOTE_BINARY(min_i32, kInt32, map_scalars<smaller<int32_t>>);
-MOTE_COMPARISON(equal_i32, kInt32, map_scalars<equal<int32_t>>);
-MOTE_COMPARISON(less_i32, kInt32, map_scalars<less<int32_t>>);
-MOTE_COMPARISON(less_equal_i32, kInt32, map_scalars<less_equal<int32_t>>);
+MOTE_BINARY(max_i32, kInt32, map_lanes<int32_t, int32_t, kLarger>);
+MOTE_BINARY(min_i32, kInt32, map_lanes<int32_t, int32_t, kSmaller>);
+MOTE_COMPARISON(equal_i32, kInt32, map_lanes<Bool, int32_t, kIsEqual>);
+MOTE_COMPARISON(less_i32, kInt32, map_lanes<Bool, int32_t, kIsLess>);
+MOTE_COMPARISON(less_equal_i32, kInt32, map_lanes<Bool, int32_t, kIsLessOrEqual>);
 
-MOTE_BINARY(add_i64, kInt64, map_scalars<add<uint64_t>>);
-MOTE_BINARY(sub_i64, kInt64, map_scalars<sub<uint64_t>>);
+MOTE_BINARY(add_i64, kInt64, map_lanes<uint64_t, uint64_t, kSum>);
+MOTE_BINARY(sub_i64, kInt64, map_lanes<uint64_t, uint64_t, kDifference>);
 MOTE_BINARY(mul_i64, kInt64, map_scalars<mul<uint64_t>>);
 MOTE_BINARY(div_i64, kInt64, map_scalars<divide<int64_t>>);
 MOTE_BINARY(rem_i64, kInt64, map_scalars<rest<int64_t>>);

@@ -4,15 +4,16 @@
 namespace mote {
 namespace {
 
-Bool both(Bool a, Bool b) { return (a != 0) & (b != 0); }
-Bool either(Bool a, Bool b) { return (a | b) != 0; }
-Bool differ(Bool a, Bool b) { return (a != 0) != (b != 0); }
-Bool opposite(Bool x) { return x == 0; }
+constexpr auto kBoth = [](auto a, auto b) { return (a != 0) & (b != 0); };
+constexpr auto kEither = [](auto a, auto b) { return (a | b) != 0; };
+constexpr auto kDiffer = [](auto a, auto b) { return (a != 0) != (b != 0); };
+constexpr auto kOpposite = [](auto x) { return x == 0; };
 
 // Selection moves bits, so one function serves all types of a width.
 template <class Bits>
 Bits choose(Bool condition, Bits if_true, Bits if_false) {
-  return condition ? if_true : if_false;
+  // A branch would be mispredicted as often as the conditions change.
+  return static_cast<Bits>(if_false ^ ((if_true ^ if_false) * (condition != 0)));
 }
 
 void choose_words(void* out, const void* a, const void* b, const void* c, size_t count, float, float) {
@@ -31,10 +32,10 @@ void choose_words(void* out, const void* a, const void* b, const void* c, size_t
 
 }  // namespace
 
-MOTE_BINARY(and_bool, kBool, map_scalars<both>);
-MOTE_BINARY(or_bool, kBool, map_scalars<either>);
-MOTE_BINARY(xor_bool, kBool, map_scalars<differ>);
-MOTE_UNARY(not_bool, kBool, map_scalars<opposite>);
+MOTE_BINARY(and_bool, kBool, map_lanes<Bool, Bool, kBoth>);
+MOTE_BINARY(or_bool, kBool, map_lanes<Bool, Bool, kEither>);
+MOTE_BINARY(xor_bool, kBool, map_lanes<Bool, Bool, kDiffer>);
+MOTE_UNARY(not_bool, kBool, map_lanes<Bool, Bool, kOpposite>);
 
 #define MOTE_WHERE(id, type, function) \
   MOTE_ELEMENT_FUNCTION(id, function, Type::type, Type::kBool, Type::type, Type::type)

@@ -47,6 +47,48 @@ void map_scalars(void* out, const void* a, const void* b, const void* c, size_t 
   map_each(kFunction, out, a, b, c, count);
 }
 
+// For a generic function of one or two operands of type T, which serves both whole vectors and the elements left over.
+// With Bool for Result, it is a predicate.
+template <class Result, class T, auto kFunction>
+void map_lanes(void* out, const void* a, const void* b, const void*, size_t count, float, float) {
+  constexpr size_t kCount = 16 / sizeof(T);
+  // NOLINTBEGIN(modernize-use-using): for GCC
+  typedef T Vector __attribute__((vector_size(16)));
+  typedef Result Results __attribute__((vector_size(kCount * sizeof(Result))));
+  // NOLINTEND(modernize-use-using)
+  const auto result_at = [&]<class Operand>(size_t i) __attribute__((always_inline)) {
+    const auto x = load<Operand>(static_cast<const T*>(a) + i);
+    if constexpr (requires { kFunction(x); }) {
+      return kFunction(x);
+    } else {
+      return kFunction(x, load<Operand>(static_cast<const T*>(b) + i));
+    }
+  };
+  auto* to = static_cast<Result*>(out);
+  size_t i = 0;
+  if constexpr (kHasVectorUnit) {
+    MOTE_PLAIN_LOOP
+    for (; i + kCount <= count; i += kCount) {
+      auto results = result_at.template operator()<Vector>(i);
+      // Vectors compare to -1 where scalars compare to 1.
+      if constexpr (sizeof(Result) == sizeof(Bool)) results = -results;
+      store(to + i, __builtin_convertvector(results, Results));
+    }
+  }
+  MOTE_PLAIN_LOOP
+  for (; i < count; ++i) store(to + i, static_cast<Result>(result_at.template operator()<T>(i)));
+}
+
+// Functions for map_lanes that several types share. Integers use unsigned types for the first three, which wrap.
+inline constexpr auto kSum = [](auto a, auto b) { return a + b; };
+inline constexpr auto kDifference = [](auto a, auto b) { return a - b; };
+inline constexpr auto kProduct = [](auto a, auto b) { return a * b; };
+inline constexpr auto kIsEqual = [](auto a, auto b) { return a == b; };
+inline constexpr auto kIsLess = [](auto a, auto b) { return a < b; };
+inline constexpr auto kIsLessOrEqual = [](auto a, auto b) { return a <= b; };
+inline constexpr auto kLarger = [](auto a, auto b) { return ((a < b) | (b != b)) ? b : a; };
+inline constexpr auto kSmaller = [](auto a, auto b) { return ((b < a) | (b != b)) ? b : a; };
+
 // For a function of one four-lane vector of From, which gives one of To.
 template <class To, class From, auto kFunction>
 void map_conversion(void* out, const void* a, const void*, const void*, size_t count, float, float) {

@@ -1,6 +1,7 @@
 // float32 powers, as 2^(y log2 x) in float64: the product magnifies the logarithm's error by up to 150.
+#include "runtime/math/power.h"
+
 #include "runtime/kernels/elementwise/map.h"
-#include "runtime/math/float64.h"
 
 namespace mote {
 namespace {
@@ -9,11 +10,12 @@ using F64x4 = double __attribute__((vector_size(32)));
 
 constexpr double kLn2 = 0.6931471805599453;
 
-// For a positive, normal, finite x and a finite y.
+// For a positive, finite x and a finite y.
 MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
+  const I32x4 is_subnormal = x < 0x1p-126f;
   I32x4 whole;
-  const F64x4 m = __builtin_convertvector(detail::split_mantissa(x, whole), F64x4);
-  const F64x4 exponent = __builtin_convertvector(whole, F64x4);
+  const F64x4 m = __builtin_convertvector(detail::split_mantissa(select(is_subnormal, x * 0x1p23f, x), whole), F64x4);
+  const F64x4 exponent = __builtin_convertvector(whole - (is_subnormal & 23), F64x4);
   // log m = 2 atanh(s).
   const F64x4 s = (m - 1) / (m + 1);
   const F64x4 z = s * s;
@@ -32,16 +34,18 @@ MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
   return detail::scaled_by_halves(mantissa, bits_of(rounded) + 254);
 }
 
+MOTE_NOINLINE F32x4 any_power(F32x4 x, F32x4 y) {
+  const F32x4 result = ordinary_power(abs(x), y);
+  return any_lane(~((x > 0.0f) & (x < kInfinity) & (abs(y) < kInfinity))) ? finish_power<float>(x, y, result) : result;
+}
+
+// Squares and cubes are products, as they are when the exponent is a constant.
 MOTE_INLINE F32x4 power(F32x4 x, F32x4 y) {
-  F32x4 result = ordinary_power(x, y);
-  const I32x4 is_other = ~((x >= 0x1p-126f) & (x < kInfinity) & (abs(y) < kInfinity));
-  if (any_lane(is_other)) {
-    MOTE_PLAIN_LOOP
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      if (is_other[lane]) result[lane] = static_cast<float>(f64::pow(x[lane], y[lane]));
-    }
-  }
-  return result;
+  const F32x4 square = x * x;
+  if (!any_lane(y != 2.0f)) return square;
+  const F32x4 product = select(y == 2.0f, square, square * x);
+  const I32x4 is_other = (y != 2.0f) & (y != 3.0f);
+  return any_lane(is_other) ? select(is_other, any_power(x, y), product) : product;
 }
 
 }  // namespace

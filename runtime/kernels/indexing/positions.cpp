@@ -20,15 +20,16 @@ bool run_flatten(const Step& step, uint32_t, uint32_t) {
   const int64_t* coordinate = step.in(kFlattenIndices.coordinates).as<const int64_t>();
   const int64_t* sizes = step.in(kFlattenIndices.sizes).as<const int64_t>();
   const size_t depth = step.in(kFlattenIndices.sizes).count();
+  auto* out = step.out().as<uint64_t>();
   for (size_t i = 0, count = step.out().count(); i < count; ++i) {
     uint64_t position = 0;
     for (size_t axis = 0; axis < depth; ++axis, ++coordinate) {
       const auto size = static_cast<uint64_t>(sizes[axis]);
-      const uint64_t index = static_cast<uint64_t>(*coordinate) + (*coordinate < 0 ? size : 0);
+      const uint64_t index = static_cast<uint64_t>(*coordinate) + (size & static_cast<uint64_t>(*coordinate >> 63));
       if (index >= size) return step.fail("index % is out of range for an axis of length %", *coordinate, size);
       position = position * size + index;
     }
-    step.out().as<uint64_t>()[i] = position;
+    out[i] = position;
   }
   return true;
 }
@@ -45,8 +46,10 @@ bool run_true_positions(const Step& step, uint32_t, uint32_t) {
   const uint8_t* mask = step.in(0).as<const uint8_t>();
   int64_t* out = step.out().as<int64_t>();
   const int64_t* end = out + step.out().dims[0];
-  for (int32_t i = 0; i < step.in(0).dims[0] && out != end; ++i) {
-    if (mask[i] != 0) *out++ = i;
+  // Each position is written, and kept only if true, since a branch would be mispredicted.
+  for (int32_t i = 0, length = step.in(0).dims[0]; i < length && out != end; ++i) {
+    *out = i;
+    out += mask[i] != 0;
   }
   return true;
 }

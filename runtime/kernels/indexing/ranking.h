@@ -1,4 +1,4 @@
-// Sorting by keys that order every numeric type alike.
+// Sorting by 64-bit keys, for the types that a Tournament does not take.
 #pragma once
 
 #include "runtime/simd/vector.h"
@@ -12,12 +12,6 @@ inline uint64_t order_key(int64_t value) { return static_cast<uint64_t>(value) ^
 
 inline uint64_t order_key(double value) {
   const uint64_t magnitude = bit_cast<uint64_t>(value) & ~kKeySign;
-  if (__builtin_isnan(value)) return UINT64_MAX;
-  return value < 0 ? kKeySign - magnitude : kKeySign + magnitude;
-}
-
-inline uint64_t order_key(float value) {
-  const uint32_t magnitude = bit_cast<uint32_t>(value) & 0x7fffffff;
   if (__builtin_isnan(value)) return UINT64_MAX;
   return value < 0 ? kKeySign - magnitude : kKeySign + magnitude;
 }

@@ -34,7 +34,7 @@ bool prepare(Step& step) {
   const size_t rows = axes.outer * axes.length;
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(rows, pieces_per_tile(axes.inner)), 1));
   step.needs.multiply_adds = uint64_t{step.out().count()} * step.in(kResample.indices).dims[1];
-  return step.reserve(min(2 * kBatch, step.out().count()) * sizeof(float));
+  return step.reserve((min(2 * kBatch, step.out().count()) + kLanes) * sizeof(float));
 }
 
 // One output row's `width` elements, from the input rows that start at x[offset].
@@ -85,6 +85,23 @@ MOTE_NOINLINE void blend_elements(const float* x, size_t offset, size_t length, 
   }
 }
 
+// Consecutive rows of at most a vector, such as pixels. It writes whole vectors, and reads them where x has room.
+MOTE_NOINLINE void blend_narrow(const float* x, size_t room, const AroundAxes& axes, Taps taps, size_t rows,
+                                float* out) {
+  const size_t length = axes.length;
+  const size_t width = axes.inner;
+  for (; rows > 0; --rows, out += width, taps.indices += taps.count, taps.weights += taps.count) {
+    F32x4 sum = {};
+    for (size_t tap = 0; tap < taps.count; ++tap) {
+      const auto index = static_cast<uint32_t>(taps.indices[tap]);
+      if (index >= length) continue;
+      const size_t at = index * width;
+      sum = multiply_add(at + kLanes <= room ? load(x + at) : load_first(x + at, width), splat(taps.weights[tap]), sum);
+    }
+    store(out, sum);
+  }
+}
+
 bool run(const Step& step, uint32_t begin, uint32_t end) {
   const AroundAxes axes(step.in(kResample.x), params_of(step, kResample).axis());
   const auto entries = static_cast<size_t>(step.in(kResample.indices).dims[0]);
@@ -112,6 +129,10 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
       rows = min(kBatch, min(entries - entry, last - row));
       blend_elements(x, offset, axes.length, taps, rows, results + pending);
       pending += rows;
+    } else if (kHasVectorUnit && axes.inner <= kLanes) {
+      rows = min(kBatch / kLanes, min(entries - entry, last - row));
+      blend_narrow(x + offset, step.in(kResample.x).count() - offset, axes, taps, rows, results + pending);
+      pending += rows * axes.inner;
     } else {
       const size_t width = min(kBatch, axes.inner - column);
       blend(x, offset, axes, taps, width, results + pending);

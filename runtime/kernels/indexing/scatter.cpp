@@ -1,11 +1,10 @@
 #include "format/contracts/indexing.h"
 #include "runtime/core/params.h"
+#include "runtime/kernels/movement/strided.h"
 #include "runtime/kernels/reduction/scalar_fold.h"
 
 namespace mote {
 namespace {
-
-using UpdateFunction = void (*)(const Step& step, void* row, const void* update, size_t bytes);
 
 bool prepare_replace(Step& step) {
   const Tensor& x = step.in(kScatter.x);
@@ -25,40 +24,47 @@ bool prepare_fold(Step& step) {
   return checked_params(step, kScatter) != nullptr && step.expect(kScatter.x, kTypeOf<T>) && prepare_replace(step);
 }
 
-void replace(const Step&, void* row, const void* update, size_t bytes) { __builtin_memmove(row, update, bytes); }
-
-template <class T>
-void fold_in(const Step& step, void* row, const void* update, size_t bytes) {
-  const fb::Fold fold = params_of(step, kScatter).fold();
-  T* out = static_cast<T*>(row);
-  for (size_t i = 0; i < bytes / sizeof(T); ++i) out[i] = fold_pair(fold, out[i], static_cast<const T*>(update)[i]);
-}
-
-bool apply_updates(const Step& step, UpdateFunction update) {
+MOTE_INLINE bool apply_updates(const Step& step, auto update) {
   const Tensor& x = step.in(kScatter.x);
   auto* out = step.out().as<uint8_t>();
   if (out != x.data) __builtin_memcpy(out, x.data, x.bytes());
+  const auto rows = static_cast<uint64_t>(x.dims[0]);
   const size_t row_bytes = x.dims[1] * size_of(x.type);
-  for (int32_t i = 0; i < step.in(kScatter.places).dims[0]; ++i) {
-    const int64_t row = step.in(kScatter.places).as<const int64_t>()[i];
-    if (row < 0 || row >= x.dims[0])
-      return step.fail("index % is out of range for an axis of length %", row, x.dims[0]);
-    update(step, out + static_cast<size_t>(row) * row_bytes,
-           step.in(kScatter.updates).as<const uint8_t>() + i * row_bytes, row_bytes);
+  const auto* from = step.in(kScatter.updates).as<const uint8_t>();
+  const auto* place = step.in(kScatter.places).as<const int64_t>();
+  for (const int64_t* end = place + step.in(kScatter.places).dims[0]; place != end; ++place, from += row_bytes) {
+    if (static_cast<uint64_t>(*place) >= rows)
+      return step.fail("index % is out of range for an axis of length %", *place, rows);
+    update(out + static_cast<size_t>(*place) * row_bytes, from, row_bytes);
   }
   return true;
 }
 
-template <UpdateFunction kUpdate>
-bool run(const Step& step, uint32_t, uint32_t) {
-  return apply_updates(step, kUpdate);
+bool run_replace(const Step& step, uint32_t, uint32_t) {
+  return apply_updates(step, [](uint8_t* row, const uint8_t* update, size_t bytes) {
+    if (row != update) copy_bytes(row, update, bytes);
+  });
+}
+
+template <class T>
+bool run_fold(const Step& step, uint32_t, uint32_t) {
+  const fb::Fold fold = params_of(step, kScatter).fold();
+  return apply_updates(step, [fold](uint8_t* row, const uint8_t* update, size_t bytes) {
+    T* out = reinterpret_cast<T*>(row);
+    const T* in = reinterpret_cast<const T*>(update);
+    const T* end = in + bytes / sizeof(T);
+    if constexpr (kHasVectorUnit && kTypeOf<T> == Type::kFloat32) {
+      for (; end - in >= 4 && fold == fb::Fold::Sum; in += kLanes, out += kLanes) store(out, load(out) + load(in));
+    }
+    for (; in != end; ++in, ++out) *out = fold_pair(fold, *out, *in);
+  });
 }
 
 }  // namespace
 
-MOTE_KERNEL(scatter, prepare_replace, run<replace>);
-MOTE_KERNEL(scatter_f32, prepare_fold<float>, run<fold_in<float>>);
-MOTE_KERNEL(scatter_f64, prepare_fold<double>, run<fold_in<double>>);
-MOTE_KERNEL(scatter_i64, prepare_fold<int64_t>, run<fold_in<int64_t>>);
+MOTE_KERNEL(scatter, prepare_replace, run_replace);
+MOTE_KERNEL(scatter_f32, prepare_fold<float>, run_fold<float>);
+MOTE_KERNEL(scatter_f64, prepare_fold<double>, run_fold<double>);
+MOTE_KERNEL(scatter_i64, prepare_fold<int64_t>, run_fold<int64_t>);
 
 }  // namespace mote

@@ -2,6 +2,7 @@
 #include "format/reduction_generated.h"
 #include "runtime/core/params.h"
 #include "runtime/kernels/indexing/ranking.h"
+#include "runtime/kernels/indexing/tournament.h"
 #include "runtime/kernels/reduction/axis.h"
 
 namespace mote {
@@ -23,7 +24,9 @@ bool prepare_typed(Step& step, Type type) {
   Shape shape = x;
   shape.dims[x.rank - 1] = k;
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(axes.outer, pieces_per_tile(axes.length)), 1));
-  return step.set_output(0, Type::kInt64, shape) && step.reserve(static_cast<uint64_t>(k) * sizeof(Ranked));
+  return step.set_output(0, Type::kInt64, shape) &&
+         step.reserve(type == Type::kFloat32 ? Tournament::scratch_bytes(axes.length)
+                                             : static_cast<uint64_t>(k) * sizeof(Ranked));
 }
 
 template <class T>
@@ -66,9 +69,23 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   return run_rows(step, begin, end, select_lowest<T>);
 }
 
+bool run_floats(const Step& step, uint32_t begin, uint32_t end) {
+  const Tensor& x = step.in(kTopK.x);
+  const AroundAxes axes(x, x.rank - 1);
+  const auto k = static_cast<size_t>(step.out().dim_from_end(0));
+  const bool largest = params_of(step, kTopK).largest();
+  Tournament tournament(step.scratch, axes.length);
+  const size_t tile_rows = pieces_per_tile(axes.length);
+  for (size_t row = begin * tile_rows, last = min(end * tile_rows, axes.outer); row < last; ++row) {
+    tournament.enter(x.as<const float>() + row * axes.length, largest, nullptr);
+    for (size_t i = 0; i < k; ++i) step.out().as<int64_t>()[row * k + i] = tournament.take();
+  }
+  return true;
+}
+
 }  // namespace
 
-MOTE_KERNEL(top_k_f32, prepare<float>, run<float>);
+MOTE_KERNEL(top_k_f32, prepare<float>, run_floats);
 MOTE_KERNEL(top_k_f64, prepare<double>, run<double>);
 MOTE_KERNEL(top_k_i64, prepare<int64_t>, run<int64_t>);
 

@@ -42,17 +42,22 @@ bool prepare_concat(Step& step) {
 bool run_concat(const Step& step, uint32_t begin, uint32_t end) {
   const Tensor& output = step.out();
   const int axis = params_of(step, kConcat).axis();
-  const size_t entry_bytes = output.count(axis + 1, output.rank) * size_of(output.type);
+  const size_t size = size_of(output.type);
+  const size_t entry = output.count(axis + 1, output.rank);
+  const size_t pitch = entry * static_cast<size_t>(output.dims[axis]);
   const uint64_t rows = output.count(0, axis);
-  const auto first_row = static_cast<size_t>(rows * begin / step.needs.tiles);
   const auto end_row = static_cast<size_t>(rows * end / step.needs.tiles);
-  uint8_t* to = output.as<uint8_t>() + first_row * entry_bytes * static_cast<size_t>(output.dims[axis]);
-  for (size_t row = first_row; row < end_row; ++row) {
+  // Each piece in turn fills its columns of a band of rows, which stays in cache meanwhile.
+  const size_t band = 16384 / (pitch * size + 1) + 1;
+  for (auto row = static_cast<size_t>(rows * begin / step.needs.tiles); row < end_row; row += band) {
+    uint8_t* to = output.as<uint8_t>() + row * pitch * size;
     for (int index = 0; index < step.input_count; ++index) {
       const Tensor& piece = *step.inputs[index];
-      const size_t bytes = piece.rank == output.rank ? entry_bytes * static_cast<size_t>(piece.dims[axis]) : 0;
-      if (bytes != 0) copy_bytes(to, piece.as<uint8_t>() + row * bytes, bytes);
-      to += bytes;
+      if (piece.count() == 0) continue;
+      const size_t width = entry * static_cast<size_t>(piece.dims[axis]);
+      const Plane plane = {min(band, end_row - row), width, pitch, static_cast<ptrdiff_t>(width), 1};
+      copy_plane(to, piece.as<uint8_t>() + row * width * size, plane, size);
+      to += width * size;
     }
   }
   return true;

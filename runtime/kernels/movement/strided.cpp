@@ -1,85 +1,126 @@
 #include "runtime/kernels/movement/strided.h"
 
+#include "runtime/simd/bytes.h"
+
 namespace mote {
 namespace {
 
-// The last two axes of a copy: `rows` rows of the result, `row_pitch` elements apart.
-struct Plane {
-  size_t rows;
-  size_t columns;
-  size_t row_pitch;
-  ptrdiff_t row_stride;
-  ptrdiff_t column_stride;
-};
-
-template <class Element>
-void copy_elements(Element* to, const Element* from, const Plane& plane) {
-  for (size_t row = 0; row < plane.rows; ++row) {
-    const Element* source = from + static_cast<ptrdiff_t>(row) * plane.row_stride;
-    Element* target = to + row * plane.row_pitch;
-    for (size_t column = 0; column < plane.columns; ++column) {
-      target[column] = source[static_cast<ptrdiff_t>(column) * plane.column_stride];
-    }
+// Takes every `step`th element, for a step so small that whole vectors are worth loading. Returns how many are done:
+// never the last, beyond which a load might reach.
+size_t take_every(uint8_t* to, const uint8_t* from, size_t count, size_t size, size_t step) {
+  constexpr U8x16 kLanesInOrder = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  U8x16 places = kLanesInOrder;
+  for (size_t skipped = 1; skipped < step; ++skipped) places += kLanesInOrder & static_cast<uint8_t>(0 - size);
+  size_t done = 0;
+  for (; done + 16 < count * size; done += 16, from += 16 * step) {
+    U8x16 taken = look_up_bytes(load<U8x16>(from), places) | look_up_bytes(load<U8x16>(from + 16), places - 16);
+    if (step > 2) taken |= look_up_bytes(load<U8x16>(from + 32), places - 32);
+    if (step > 3) taken |= look_up_bytes(load<U8x16>(from + 48), places - 48);
+    store(to + done, taken);
   }
+  return done / size;
 }
 
-// Four rows at a time, where the source is contiguous down the rows. Returns how many rows are done.
+template <class Element>
+void copy_line_of(uint8_t* to, size_t pitch, const uint8_t* from, ptrdiff_t stride, size_t count) {
+  auto* target = reinterpret_cast<Element*>(to);
+  const auto* source = reinterpret_cast<const Element*>(from);
+  size_t at = 0;
+  ptrdiff_t source_at = 0;
+  const auto copy_next = [&]() __attribute__((always_inline)) {
+    store(target + at, load<Element>(source + source_at));
+    at += pitch;
+    source_at += stride;
+  };
+  for (; kHasVectorUnit && count >= 4; count -= 4) {
+    copy_next();
+    copy_next();
+    copy_next();
+    copy_next();
+  }
+  for (; count > 0; --count) copy_next();
+}
+
+void copy_line(uint8_t* to, size_t pitch, const uint8_t* from, ptrdiff_t stride, size_t count, size_t size) {
+  if (pitch == 1 && count * size >= 16) {
+    if (stride == 1) return copy_bytes(to, from, count * size);
+    if (stride == 0) return repeat_bytes(to, from, size, count * size);
+    if (kLooksUpBytes && stride >= 2 && stride <= 4) {
+      const size_t done = take_every(to, from, count, size, static_cast<size_t>(stride));
+      to += done * size;
+      from += done * size * static_cast<size_t>(stride);
+      count -= done;
+    }
+  }
+  if (size == 4) return copy_line_of<uint32_t>(to, pitch, from, stride, count);
+  if (size == 8) return copy_line_of<uint64_t>(to, pitch, from, stride, count);
+  if (size == 2) return copy_line_of<uint16_t>(to, pitch, from, stride, count);
+  copy_line_of<uint8_t>(to, pitch, from, stride, count);
+}
+
+// In blocks of four by four, where the source is contiguous down the rows. Returns how many rows are done.
 size_t transpose_words(uint32_t* to, const uint32_t* from, const Plane& plane) {
-  if (plane.row_stride != 1 || plane.columns < 3) return 0;
+  if (plane.row_stride != 1 || plane.columns < 3 || plane.rows < 4) return 0;
   const ptrdiff_t step = plane.column_stride;
-  size_t row = 0;
+  const size_t pitch = plane.row_pitch;
+  const size_t rows = plane.rows;
   if (plane.columns == 3) {
     // Colour planes to pixels: each store's fourth lane is overwritten by the next, so the last rows are left over.
-    for (; plane.row_pitch == 3 && row + 4 < plane.rows; row += 4) {
-      F32x4 lanes[4] = {load(from + row), load(from + row + step), load(from + row + 2 * step), F32x4{}};
-      transpose_lanes(lanes[0], lanes[1], lanes[2], lanes[3]);
-      for (size_t lane = 0; lane < 4; ++lane) store(to + (row + lane) * 3, lanes[lane]);
+    size_t row = 0;
+    for (; pitch == 3 && row + 4 < rows; row += 4) {
+      F32x4 a = load(from + row), b = load(from + row + step), c = load(from + row + 2 * step), d = {};
+      transpose_lanes(a, b, c, d);
+      store(to + row * 3, a);
+      store(to + row * 3 + 3, b);
+      store(to + row * 3 + 6, c);
+      store(to + row * 3 + 9, d);
     }
     return row;
   }
-  for (; row + 4 <= plane.rows; row += 4) {
-    for (size_t next = 0; next < plane.columns; next += 4) {
-      const size_t column = min(next, plane.columns - 4);
-      const uint32_t* source = from + row + static_cast<ptrdiff_t>(column) * step;
-      F32x4 lanes[4] = {load(source), load(source + step), load(source + 2 * step), load(source + 3 * step)};
-      transpose_lanes(lanes[0], lanes[1], lanes[2], lanes[3]);
-      for (size_t lane = 0; lane < 4; ++lane) store(to + (row + lane) * plane.row_pitch + column, lanes[lane]);
-    }
-  }
-  return row;
-}
-
-template <class Element>
-void copy_elements(uint8_t* to, const uint8_t* from, const Plane& plane) {
-  copy_elements(reinterpret_cast<Element*>(to), reinterpret_cast<const Element*>(from), plane);
-}
-
-void copy_plane(uint8_t* to, const uint8_t* from, Plane plane, size_t size) {
-  const auto signed_size = static_cast<ptrdiff_t>(size);
-  if ((plane.column_stride == 1 || plane.column_stride == 0) && plane.columns * size >= 16) {
-    for (size_t row = 0; row < plane.rows; ++row) {
-      const uint8_t* source = from + static_cast<ptrdiff_t>(row) * plane.row_stride * signed_size;
-      if (plane.column_stride == 1) {
-        copy_bytes(to + row * plane.row_pitch * size, source, plane.columns * size);
-      } else {
-        repeat_bytes(to + row * plane.row_pitch * size, source, size, plane.columns * size);
+  // A band of rows uses up each cache line that it reads. The last blocks overlap those before them.
+  constexpr size_t kBand = 16;
+  for (size_t band = 0; band < rows; band += kBand) {
+    for (size_t next_column = 0; next_column < plane.columns; next_column += 4) {
+      const size_t column = min(next_column, plane.columns - 4);
+      for (size_t next_row = band, end = min(band + kBand, rows); next_row < end; next_row += 4) {
+        const size_t row = min(next_row, rows - 4);
+        const uint32_t* source = from + row + static_cast<ptrdiff_t>(column) * step;
+        uint32_t* target = to + row * pitch + column;
+        F32x4 a = load(source), b = load(source + step), c = load(source + 2 * step), d = load(source + 3 * step);
+        transpose_lanes(a, b, c, d);
+        store(target, a);
+        store(target + pitch, b);
+        store(target + 2 * pitch, c);
+        store(target + 3 * pitch, d);
       }
     }
-  } else if (size == 4) {
-    const size_t done =
-        transpose_words(reinterpret_cast<uint32_t*>(to), reinterpret_cast<const uint32_t*>(from), plane);
-    plane.rows -= done;
-    if (plane.rows != 0) copy_elements<uint32_t>(to + done * plane.row_pitch * size, from + done * size, plane);
-  } else if (size == 8) {
-    copy_elements<uint64_t>(to, from, plane);
-  } else if (size == 2) {
-    copy_elements<uint16_t>(to, from, plane);
-  } else {
-    copy_elements<uint8_t>(to, from, plane);
   }
+  return rows;
 }
 
 }  // namespace
+
+void copy_plane(void* to, const void* from, Plane plane, size_t size) {
+  const bool moves_runs = plane.column_stride == 0 || plane.column_stride == 1;
+  const bool is_thin = plane.columns * (moves_runs ? size : 1) < 16 && plane.rows > plane.columns;
+  size_t row = 0;
+  if (size == 4 && !moves_runs)
+    row = transpose_words(static_cast<uint32_t*>(to), static_cast<const uint32_t*>(from), plane);
+  // Short rows go a column at a time, and few enough at once to stay in cache.
+  const size_t band = is_thin ? 256 : 1;
+  const auto signed_size = static_cast<ptrdiff_t>(size);
+  for (; row < plane.rows; row += band) {
+    uint8_t* target = static_cast<uint8_t*>(to) + row * plane.row_pitch * size;
+    const uint8_t* source =
+        static_cast<const uint8_t*>(from) + static_cast<ptrdiff_t>(row) * plane.row_stride * signed_size;
+    if (!is_thin) copy_line(target, 1, source, plane.column_stride, plane.columns, size);
+    for (size_t column = 0; is_thin && column < plane.columns; ++column) {
+      copy_line(target + column * size, plane.row_pitch,
+                source + static_cast<ptrdiff_t>(column) * plane.column_stride * signed_size, plane.row_stride,
+                min(band, plane.rows - row), size);
+    }
+  }
+}
 
 void StridedSource::add_axis(int32_t length, int32_t stride) {
   if (length == 1) return;

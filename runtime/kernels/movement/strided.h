@@ -25,6 +25,18 @@ void copy_bytes(uint8_t* to, const uint8_t* from, size_t bytes);
 // Fills `bytes` with copies of a pattern, the last of which may be cut short.
 void repeat_bytes(uint8_t* to, const uint8_t* pattern, size_t pattern_bytes, size_t bytes);
 
+// A copy of two axes, counted in elements. Rows of the result are contiguous, and `row_pitch` apart.
+struct Plane {
+  size_t rows;
+  size_t columns;
+  size_t row_pitch;
+  ptrdiff_t row_stride;
+  ptrdiff_t column_stride;
+};
+
+// Runs along whichever axis is long.
+void copy_plane(void* to, const void* from, Plane plane, size_t element_size);
+
 // Where each element of a dense result is found in a source, counted in elements.
 struct StridedSource {
   // Appends an axis, merging it with the one before where that changes nothing.

@@ -28,6 +28,19 @@ bool run(const Step& step, uint32_t, uint32_t) {
   const T* x = step.in(0).as<const T>();
   T* out = step.out().as<T>();
   for (size_t outer = 0; outer < axes.outer; ++outer) {
+    if (axes.inner == 1 && axes.length > 0) {
+      // Along the last axis, the total stays in a register.
+      size_t at = outer * axes.length + (reverse ? axes.length - 1 : 0);
+      T total = x[at];
+      out[at] = exclusive ? fold_identity<T>(fold) : total;
+      for (size_t left = axes.length - 1; left > 0; --left) {
+        at += reverse ? SIZE_MAX : 1;
+        const T next = fold_pair(fold, total, x[at]);
+        out[at] = exclusive ? total : next;
+        total = next;
+      }
+      continue;
+    }
     size_t previous = 0;
     for (size_t done = 0; done < axes.length; ++done) {
       const size_t row = (outer * axes.length + (reverse ? axes.length - 1 - done : done)) * axes.inner;

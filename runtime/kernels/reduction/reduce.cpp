@@ -5,12 +5,13 @@
 #include "runtime/kernels/reduction/axis.h"
 #include "runtime/kernels/reduction/fold.h"
 #include "runtime/kernels/reduction/scalar_fold.h"
+#include "runtime/kernels/reduction/short_rows.h"
 
 namespace mote {
 namespace {
 
 // Results are finished this many at a time.
-constexpr size_t kBlock = 64;
+constexpr size_t kBlock = kTurnedRows;
 // Longer columns are halved until they are this short.
 constexpr size_t kLeafRows = 32;
 
@@ -41,7 +42,8 @@ bool reduced_shape(const Step& step, Shape& shape) {
 
 size_t widening_floats(const Step& step, const Plan& plan) {
   if (step.widen == nullptr) return 0;
-  return plan.inner == 1 ? min(plan.length, kLeafLength) : min(plan.length, kLeafRows) * plan.width;
+  if (plan.inner != 1) return min(plan.length, kLeafRows) * plan.width;
+  return max(min(plan.length, kLeafLength), turned_floats(step, plan));
 }
 
 bool prepare_float(Step& step) {
@@ -52,7 +54,7 @@ bool prepare_float(Step& step) {
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(plan.pieces, plan.tile_pieces), 1));
   size_t levels = 1;
   for (size_t rows = plan.length; plan.inner > 1 && rows > kLeafRows; rows -= rows / 2) ++levels;
-  return step.reserve((widening_floats(step, plan) + levels * kBlock) * sizeof(float));
+  return step.reserve((widening_floats(step, plan) + levels * kBlock + turned_floats(step, plan)) * sizeof(float));
 }
 
 // These two write whole vectors, so `partials` has room for `width` rounded up.
@@ -102,7 +104,19 @@ MOTE_NOINLINE void fold_columns(const FloatSource& source, size_t offset, size_t
   }
 }
 
-using RowFold = decltype(&fold_row<SumFold>);
+// Folds `count` rows. If it `turns` them, the room for that follows a block of results.
+template <class Fold>
+void fold_rows(const FloatSource& source, size_t offset, size_t count, size_t length, bool turns, float* results) {
+  if (!kHasVectorUnit || !turns) {
+    for (size_t row = 0; row < count; ++row) results[row] = fold_row<Fold>(source, offset + row * length, length);
+    return;
+  }
+  float* turned = results + kBlock;
+  turn_rows(source.read(offset, count * length, source.buffer), count, length, turned);
+  for (size_t row = 0; row < count; row += kLanes) store(results + row, fold_turned<Fold>(turned + row, length));
+}
+
+using RowFold = decltype(&fold_rows<SumFold>);
 using ColumnFold = decltype(&fold_columns<SumFold>);
 
 MOTE_NOINLINE bool run_pieces(const Step& step, uint32_t begin, uint32_t end, RowFold row_fold,
@@ -118,15 +132,16 @@ MOTE_NOINLINE bool run_pieces(const Step& step, uint32_t begin, uint32_t end, Ro
     const size_t column = piece % plan.blocks * kBlock;
     size_t count = 0;
     if (plan.inner == 1) {
-      for (; count < kBlock && piece < last; ++piece) {
-        results[count++] = row_fold(source, piece * plan.length, plan.length);
-      }
+      count = min(kBlock, last - piece);
+      row_fold(source, piece * plan.length, count, plan.length, turns_rows(step, plan), results);
+      piece += count;
     } else {
       count = min(kBlock, plan.inner - column);
       column_fold(source, row * plan.length * plan.inner + column, plan.length, plan.inner, count, results);
       ++piece;
     }
-    for (size_t i = 0; is_mean && i < count; ++i) results[i] /= static_cast<float>(plan.length);
+    for (size_t i = 0; is_mean && i < count; i += kLanes)
+      store(results + i, load(results + i) / static_cast<float>(plan.length));
     chain.finish(results, row * plan.inner + column, count);
   }
   return true;
@@ -134,7 +149,7 @@ MOTE_NOINLINE bool run_pieces(const Step& step, uint32_t begin, uint32_t end, Ro
 
 template <class Fold>
 bool run_float(const Step& step, uint32_t begin, uint32_t end) {
-  return run_pieces(step, begin, end, fold_row<Fold>, fold_columns<Fold>);
+  return run_pieces(step, begin, end, fold_rows<Fold>, fold_columns<Fold>);
 }
 
 template <class T>

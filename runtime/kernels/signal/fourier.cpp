@@ -25,7 +25,7 @@ bool is_finite(Complex a) { return __builtin_isfinite(a.re) && __builtin_isfinit
 // e^(-2 pi i k / n).
 MOTE_NOINLINE Complex root_of_unity(uint64_t k, size_t n) {
   const double angle = 2 * kPi * static_cast<double>(static_cast<size_t>(k % n)) / static_cast<double>(n);
-  return {f64::cos(angle), -f64::sin(angle)};
+  return {f64::cosine(angle), -f64::sine(angle)};
 }
 
 // The length of the fast transforms that serve rows of length n.

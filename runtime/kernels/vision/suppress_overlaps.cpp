@@ -1,10 +1,17 @@
 // Greedy non-maximum suppression.
 #include "format/contracts/indexing.h"
 #include "runtime/core/step.h"
-#include "runtime/kernels/indexing/ranking.h"
+#include "runtime/kernels/indexing/tournament.h"
 
 namespace mote {
 namespace {
+
+// Four boxes, a lane each.
+struct Boxes {
+  F32x4 area() const { return (bottom - top) * (right - left); }
+
+  F32x4 top, left, bottom, right;
+};
 
 bool prepare(Step& step) {
   if (!step.expect(kSuppressOverlaps.boxes, Type::kFloat32, 3) ||
@@ -22,15 +29,21 @@ bool prepare(Step& step) {
   Shape shape = scores;
   shape.dims[2] = min(max<int64_t>(*step.in(kSuppressOverlaps.most).as<const int64_t>(), 0), shape.dims[2]);
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(scores.count(0, 2), 1));
-  return step.set_output(0, Type::kInt32, shape) && step.reserve(uint64_t{sizeof(Ranked)} * scores.dims[2]);
+  return step.set_output(0, Type::kInt32, shape) &&
+         step.reserve(ceil_div<uint64_t>(shape.dims[2], kLanes) * sizeof(Boxes)) &&
+         step.reserve(Tournament::scratch_bytes(scores.dims[2]));
 }
 
-float area(const float* box) { return (box[2] - box[0]) * (box[3] - box[1]); }
-
-bool overlaps(const float* a, const float* b, float limit) {
-  const float common[4] = {max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])};
-  if (common[2] <= common[0] || common[3] <= common[1]) return false;
-  return area(common) / (area(a) + area(b) - area(common)) > limit;
+// Whether a box, which fills every lane, overlaps any of the `count` kept by more than the limit.
+bool overlaps(const Boxes box, const Boxes* kept, size_t count, float limit) {
+  const F32x4 area = box.area();
+  for (const Boxes* end = kept + ceil_div(count, kLanes); kept != end; ++kept) {
+    const Boxes common = {at_least(box.top, kept->top), at_least(box.left, kept->left),
+                          at_most(box.bottom, kept->bottom), at_most(box.right, kept->right)};
+    const I32x4 meets = (common.bottom > common.top) & (common.right > common.left);
+    if (any_lane(meets & (common.area() / (area + kept->area() - common.area()) > limit))) return true;
+  }
+  return false;
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
@@ -39,26 +52,27 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const float overlap_limit = *step.in(kSuppressOverlaps.overlap).as<const float>();
   const float* threshold =
       step.has(kSuppressOverlaps.threshold) ? step.in(kSuppressOverlaps.threshold).as<const float>() : nullptr;
-  auto* heap = reinterpret_cast<Ranked*>(step.scratch);
+  auto* kept_boxes = reinterpret_cast<Boxes*>(step.scratch);
+  Tournament tournament(step.scratch + ceil_div(most, kLanes) * sizeof(Boxes), box_count);
   for (size_t tile = begin; tile < end; ++tile) {
     const float* boxes = step.in(kSuppressOverlaps.boxes).as<const float>() +
                          tile / step.in(kSuppressOverlaps.scores).dims[1] * box_count * 4;
     const float* scores = step.in(kSuppressOverlaps.scores).as<const float>() + tile * box_count;
-    size_t left = 0;
-    for (uint32_t i = 0; i < box_count; ++i) {
-      // The index is inverted so that, of equal scores, the earlier box comes first.
-      if (threshold == nullptr || scores[i] > *threshold) heap[left++] = {order_key(scores[i]), ~i};
-    }
-    make_heap(heap, left);
+    tournament.enter(scores, true, threshold);
     int32_t* kept = step.out().as<int32_t>() + tile * most;
     size_t count = 0;
-    while (left > 0 && count < most) {
-      const auto box = static_cast<int32_t>(~heap[0].index);
-      --left;
-      replace_front(heap, left, heap[left]);
-      size_t clear = 0;
-      while (clear < count && !overlaps(boxes + 4 * box, boxes + 4 * kept[clear], overlap_limit)) ++clear;
-      if (clear == count) kept[count++] = box;
+    while (count < most) {
+      const int32_t index = tournament.take();
+      if (index < 0) break;
+      const float* corners = boxes + size_t{4} * static_cast<size_t>(index);
+      const Boxes box = {splat(corners[0]), splat(corners[1]), splat(corners[2]), splat(corners[3])};
+      if (overlaps(box, kept_boxes, count, overlap_limit)) continue;
+      // A box fills the lanes after its own too, which does no harm until others take them.
+      Boxes& group = kept_boxes[count / kLanes];
+      const I32x4 is_free = I32x4{0, 1, 2, 3} >= static_cast<int32_t>(count % kLanes);
+      group = {select(is_free, box.top, group.top), select(is_free, box.left, group.left),
+               select(is_free, box.bottom, group.bottom), select(is_free, box.right, group.right)};
+      kept[count++] = index;
     }
     while (count < most) kept[count++] = -1;
   }

@@ -66,6 +66,7 @@ TWO_LAYERS = f"""{INT8_PRODUCT.replace("w8", "sparse8")}  hidden = QuantizeLinea
     d = DequantizeLinear(hidden, seventh, z8)  e = DequantizeLinear(next8, step)  f = MatMul(d, e)"""
 # For each pass, pairs of a graph that it must change and graphs like it that it must not.
 PASSES = {
+    "views": [near("y = Transpose<perm = [0, 2, 1]>(audio)", "y = Transpose(x)")],
     "layout": [
         near(
             "a = Transpose(x)  b = Relu(a)  y = Transpose(b)",
