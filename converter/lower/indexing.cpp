@@ -86,10 +86,7 @@ Results lower_one_hot(Context& c) {
 }
 
 Results lower_compress(Context& c) {
-  const Value x = c.attribute("axis") != nullptr ? c[0] : flat(c[0]);
-  const int64_t axis = c.integer("axis", 0);
-  // onnxruntime takes a condition of any shape, and ignores what lies beyond the data.
-  return gather(x, true_positions(slice(flat(c[1]), 0, 0, size_along(x, axis))), axis);
+  return gather(c.attribute("axis") != nullptr ? c[0] : flat(c[0]), true_positions(flat(c[1])), c.integer("axis", 0));
 }
 
 // The bytes of each string, along a new last axis.

@@ -14,7 +14,7 @@ def test_a_scalar_reduces_along_axis_0(cases):
 
 def test_compress_takes_any_condition(cases, rng):
     x = data(rng, [3, 2])
-    cases.node("Compress", [x, np.array([True, False, True, True])], {"axis": 0})
+    cases.node("Compress", [x, np.array([True, False, True, False])], {"axis": 0})
     cases.node("Compress", [x, np.array([[True, False], [True, True]])])
 
 
