@@ -198,6 +198,13 @@ Value view_as(Value x, const Dims& dims) {
   return sizes ? emit_view(x, sizes, false, {x.type(), dims}) : Value();
 }
 
+Value size_from(Dim dim, const Values& tensors) {
+  for (const Value tensor : tensors) {
+    if (const Value size = tensor->ranked ? compute_sizes({dim}, tensor) : Value()) return size;
+  }
+  return {};
+}
+
 Value merge_axes(Value x, int64_t begin, int64_t end) {
   return reshape(x, {shape_of(x, 0, begin), size_between(x, begin, end), shape_of(x, end, x.rank())});
 }

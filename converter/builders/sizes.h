@@ -9,4 +9,7 @@ namespace mote::convert {
 // inputs and the shape of x.
 Value view_as(Value x, const Dims& dims);
 
+// A size as an int64 [1], from the model's inputs or the shape of one of `tensors`; empty if none of them has it.
+Value size_from(Dim dim, const Values& tensors);
+
 }  // namespace mote::convert

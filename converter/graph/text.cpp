@@ -18,10 +18,16 @@ struct Printer {
   // A value has its type where it is first named, and a constant wherever it is read.
   std::string name(Value value) {
     if (!value) return "_";
-    const std::string type = text_of(value.type(), value->ranked ? describe(value->dims) : "[...]");
+    const auto size = [&](Dim dim) {
+      return is_known(dim) ? text_of(dim) : text_of("s", symbols.emplace(dim, symbols.size()).first->second);
+    };
+    const std::string type = text_of(value.type(), "[", value->ranked ? listed(value->dims, size) : "...", "]");
     if (value.is_constant()) {
       if (dim_product(value->dims) > kMostElementsShown) return text_of(type, " \"", value->name, "\"");
-      return text_of(type, " {", listed(value.array().to_reals(), std::identity()), "}");
+      return text_of(type, " {",
+                     is_float(value.type()) ? listed(value.array().to_reals(), std::identity())
+                                            : listed(value.array().to_ints(), std::identity()),
+                     "}");
     }
     const auto [entry, is_new] = numbers.emplace(value.operator->(), numbers.size());
     return text_of("%", entry->second, is_new ? ": " + type : "");
@@ -51,6 +57,7 @@ struct Printer {
 
   const Graph& graph;
   std::map<const ValueData*, size_t> numbers;
+  std::map<Dim, size_t> symbols;
 };
 
 }  // namespace

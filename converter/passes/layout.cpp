@@ -1,5 +1,7 @@
 // Chooses layouts by moving transposes towards the outputs. Every window operator is lowered between a transpose to
 // channels-last and one back, so each transpose that moves on meets the next operator's, and the two cancel.
+#include "converter/passes/layout.h"
+
 #include <algorithm>
 
 #include "converter/builders/chain.h"
@@ -196,11 +198,8 @@ Ints order_in_source(const std::vector<Regrouping>& groups, const Dims& result) 
 Values sink_through_view(Node& node, const Transposed& moved) {
   const Value result = node.outputs[0];
   if (!result->ranked || result.type() != moved.source.type()) return {};
-  const std::optional<std::vector<Regrouping>> groups = regroup(moved, result.dims());
-  if (!groups) return {};
-  const Ints order = order_in_source(*groups, result.dims());
-  const Value view = view_as(moved.source, permuted(result.dims(), order));
-  return view ? Values{transpose(view, inverse(order))} : Values{};
+  const Value sunk = view_before_transpose(node.in(kView.x), result.dims());
+  return sunk ? Values{sunk} : Values{};
 }
 
 // A dense layer on a flattened feature map takes it in any order, given its weights' rows in the same one.
@@ -231,6 +230,21 @@ void view_still_transposes(Graph& graph) {
     if (!moves_nothing(node.inputs[0].dims(), permutation_of(node))) return {};
     return {view_as(node.inputs[0], node.outputs[0].dims())};
   });
+}
+
+Value view_before_transpose(Value x, Dims dims) {
+  const std::optional<Transposed> moved = as_transposed(x);
+  if (!moved) return {};
+  // A transpose that replaced another value has kept that one's symbols.
+  for (Dim& dim : dims) {
+    const int64_t axis = std::ranges::find(x.dims(), dim) - x.dims().begin();
+    if (axis < x.rank()) dim = moved->source.dim(moved->source_axis(axis));
+  }
+  const std::optional<std::vector<Regrouping>> groups = regroup(*moved, dims);
+  if (!groups) return {};
+  const Ints order = order_in_source(*groups, dims);
+  const Value view = view_as(moved->source, permuted(dims, order));
+  return view ? transpose(view, inverse(order)) : Value();
 }
 
 void sink_transposes(Graph& graph) {

@@ -18,6 +18,7 @@ constexpr bool kAlwaysVerifies = true;
 #endif
 
 const std::vector<Pass> kSimplifying = {
+    {"branch-results", drop_branch_results},
     {"layout", sink_transposes},
     {"patterns", recognise_patterns},
     {"fourier-convolutions", recognise_fourier_convolutions},
@@ -36,8 +37,8 @@ const std::vector<Pass> kChoosingKernels = {
     {"pack", pack_weights, false},
     {"clamps", fuse_clamps},
     {"fast-convolutions", use_fast_convolutions},
-    {"matmul-transposes", absorb_matmul_transposes},
     {"attention", fuse_attention},
+    {"matmul-transposes", absorb_matmul_transposes},
     {"scalars", build_in_scalars},
     {"casts", absorb_casts},
     {"chains", fuse_chains},

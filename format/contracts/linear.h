@@ -33,7 +33,8 @@ MOTE_SLOTS(kMatMul, matmul_f32);
 MOTE_CONTRACT(kPlainMatMul, MatMul, (a, b));
 MOTE_SLOTS(kPlainMatMul, matmul_f64, matmul_i64);
 // Queries [..., Q, D], keys [..., D, K] and values [..., K, E]. The scores are scaled, replaced by `fill` where the
-// bool condition says, then biased. Those two inputs are optional, and broadcast with the scores.
+// bool condition says, then biased. Those two inputs are optional, and broadcast with the scores. An optional
+// second output takes the weights.
 MOTE_CONTRACT(kAttention, Attention, (queries, keys, values, condition, bias));
 MOTE_SLOTS(kAttention, attention_f32);
 MOTE_CONTRACT(kPool, Pool, (x), .rows = Rows::kWindow, .takes_epilogue = true, .widens_input = true);

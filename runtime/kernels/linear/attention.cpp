@@ -76,6 +76,12 @@ bool prepare(Step& step) {
       shape.dims[axes->Get(index) % shape.rank] = plan.result.dims[index];
   }
   if (!step.set_output(0, Type::kFloat32, shape)) return false;
+  if (step.output_count > 1) {
+    if (plan.in[kAttention.values].columns() == 0) return step.malformed();
+    shape = plan.result;
+    shape.dims[shape.rank - 1] = static_cast<int64_t>(plan.keys);
+    if (!step.set_output(1, Type::kFloat32, shape)) return false;
+  }
   Matrices out;
   if (!out.view(step.out(), params->result_axes())) return step.malformed();
   if (step.out().count() == 0) return true;
@@ -126,6 +132,8 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
     for (; at < length; ++at) row[at] += bias[at * stride];
   }
   softmax_row(row, row, length);
+  // One NaN makes the whole row NaN.
+  if (params.clears_nan() && row[0] != row[0]) __builtin_memset(row, 0, length * sizeof(float));
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
@@ -159,6 +167,10 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
     multiply_by(kAttention.keys, scores, plan.keys);
     for (size_t row = 0; plan.keys != 0 && row < height; ++row) {
       weigh_row(step, plan, offsets, first + row, scores + row * plan.keys);
+    }
+    if (step.output_count > 1 && plan.keys != 0) {
+      float* weights = step.out(1).as<float>() + (matrix * plan.queries + first) * plan.keys;
+      __builtin_memcpy(weights, scores, height * plan.keys * sizeof(float));
     }
     product.set_rows(scores, plan.keys, height);
     multiply_by(kAttention.values, step.out().as<float>() + out.offset(plan.batch, matrix) + first * out.row_stride(),

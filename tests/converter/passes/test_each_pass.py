@@ -46,12 +46,12 @@ class Graph:
     outputs: str = "y"
 
 
-def fusion(first, second):
+def fusion(first, second, may_be_output=False):
     """`second` takes in the node that gives `a`: but not if that is an output, has another reader or is outside."""
     inner = re.sub(r"\by\b", "inner", second)
     otherwise = "else_branch = two () => (other) { other = Constant<value = float[1, 1] {0}>() }"
     return Graph(f"{first} {second}"), [
-        Graph(f"{first} {second}", "y a"),
+        *([] if may_be_output else [Graph(f"{first} {second}", "y a")]),
         Graph(f"{first} {second} z = Concat<axis = 0>(a, a)", "y z"),
         Graph(f"{first} y = If(flag) <then_branch = one () => (inner) {{ {inner} }}, {otherwise}>"),
     ]
@@ -64,9 +64,12 @@ def near(fires, *misses):
 INT8_PRODUCT = "a = DequantizeLinear(x8, step)  b = DequantizeLinear(w8, step)  c = MatMul(a, b)"
 TWO_LAYERS = f"""{INT8_PRODUCT.replace("w8", "sparse8")}  hidden = QuantizeLinear(c, seventh, z8)
     d = DequantizeLinear(hidden, seventh, z8)  e = DequantizeLinear(next8, step)  f = MatMul(d, e)"""
+TWO_RESULTS = """y, z = If(flag) <then_branch = one () => (a, b) { a = Neg(x)  b = Exp(x) },
+                                 else_branch = two () => (c, d) { c = Abs(x)  d = Tanh(x) }>"""
 # For each pass, pairs of a graph that it must change and graphs like it that it must not.
 PASSES = {
     "views": [near("y = Transpose<perm = [0, 2, 1]>(audio)", "y = Transpose(x)")],
+    "branch-results": [(Graph(TWO_RESULTS), [Graph(TWO_RESULTS, "y z")])],
     "layout": [
         near(
             "a = Transpose(x)  b = Relu(a)  y = Transpose(b)",
@@ -126,7 +129,7 @@ PASSES = {
     "fast-convolutions": [near("y = Conv(image, w3)", "y = Conv<dilations = [2, 1]>(image, w3)")],
     "matmul-transposes": [near(*(f"a = Transpose(t)  y = MatMul({order})" for order in ("t, a", "a, t")))],
     "attention": [
-        fusion("s = MatMul(q, k)  a = Softmax(s)", "y = MatMul(a, v)"),
+        fusion("s = MatMul(q, k)  a = Softmax(s)", "y = MatMul(a, v)", may_be_output=True),
         fusion("a = MatMul(q, k)", "b = Softmax(a)  y = MatMul(b, v)"),
     ],
     "scalars": [near("y = Div(x, step)", "y = Div(x, three)", "y = Mul(x, inf)")],
@@ -176,7 +179,7 @@ def test_a_dump_shows_each_node(cases, rng):
     model, feeds = make_model(nodes, {"x": Input(data(rng, [2, 3]), [0]), "w": Const(data(rng, [3, 4]))}, ["y"])
     assert cases.run(model, feeds, "--dump-passes", cases.folder / "passes").returncode == 0
     assert max((cases.folder / "passes").iterdir()).read_text().splitlines() == [
-        "block(%0: float32[?, 3])",
-        '  %1: float32[?, 4] = conv_f32(%0, float32[1, 3, 4] "w") { leaky_relu_f32(r0) 0.5 0 }  # node "fc" (MatMul)',
+        "block(%0: float32[s0, 3])",
+        '  %1: float32[s0, 4] = conv_f32(%0, float32[1, 3, 4] "w") { leaky_relu_f32(r0) 0.5 0 }  # node "fc" (MatMul)',
         "  return %1",
     ]
