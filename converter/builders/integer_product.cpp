@@ -84,7 +84,10 @@ Value matmul_integer(Value a, Value b, Value a_zero, Value b_zero) {
 }
 
 Value matmul_scaled(const DynamicallyQuantized& a, const StoredMatrix& b) {
-  return cast(matmul_integer(a.stored, b.stored, a.zero_point, b.zero_point), Type::kFloat32) * (a.scale * b.scale);
+  // One matrix's scales may be a row [1, N], which must not add an axis to the product with a vector.
+  const Value b_scale =
+      b.stored.rank() == 2 && b.scale.rank() == 2 && b.scale.dim(0) == 1 ? squeeze(b.scale, {0}) : b.scale;
+  return cast(matmul_integer(a.stored, b.stored, a.zero_point, b.zero_point), Type::kFloat32) * (a.scale * b_scale);
 }
 
 Value conv_integer(Value x, Value weights, Value x_zero, Value weights_zero, const ConvFacts& facts) {

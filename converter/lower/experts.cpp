@@ -14,6 +14,7 @@
 #include "converter/builders/reduction.h"
 #include "converter/builders/window.h"
 #include "converter/import/context.h"
+#include "runtime/core/tensor.h"
 
 namespace mote::convert {
 namespace {
@@ -189,6 +190,7 @@ Value among_best(Value scores, Value count) {
 }
 
 Results group_router(Context& c) {
+  expect_rank(c.floats(0), "the logits", 2, kMaxRank);
   Value logits = merge_axes(cast(c.floats(0), Type::kFloat32), 0, c[0].rank() - 1);
   if (c.has(2)) logits = matmul(logits, transpose(cast(c[2], Type::kFloat32), {1, 0}));
   const Value weights = sigmoid(logits);

@@ -32,6 +32,7 @@ constexpr Activation kActivations[] = {
     {"affine", 2, 1, 0, affine},
     {"scaledtanh", 2, 1, 1, [](Value x, double alpha, double beta) { return tanh(x * beta) * alpha; }},
     {"parametricsoftplus", 2, 1, 1, [](Value x, double alpha, double beta) { return softplus(x * beta) * alpha; }},
+    {"celu", 1, 1, 0, [](Value x, double alpha, double) { return where(less(x, 0), expm1(x / alpha) * alpha, x); }},
     {"selu", 2, 1.67326319F, 1.05070102F, [](Value x, double alpha, double gamma) { return elu(x, alpha) * gamma; }},
     {"hardswish", 0, 0, 0, [](Value x, double, double) { return hard_swish(x, 1.0 / 6, 0.5); }},
     {"hardsigmoid", 2, 0.2, 0.5, hard_sigmoid},

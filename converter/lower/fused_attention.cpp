@@ -34,19 +34,21 @@ Value unpadded(Value mask, Value batch, Value keys) {
 // `k` holds the past keys, and then those of `heads`.
 Scoring padded_scoring(const Context& c, const Values& heads, Value k, Value past_length, Value padding, Value bias) {
   const Value q = heads[0];
-  Scoring scoring{.scale = fused_scale(c), .softcap = 0, .mask = bias};
+  Scoring scoring{.scale = fused_scale(c), .softcap = 0, .mask = {}};
   const Value keys = size_along(k, 2);
+  Value mask;
   if (padding) {
-    const Value hidden = scalar(q.type(), c.real("mask_filter_value", -10000));
-    scoring.mask = add_masks(scoring.mask, where(unpadded(padding, size_along(q, 0), keys), 0, hidden));
+    mask = where(unpadded(padding, size_along(q, 0), keys), 0, scalar(q.type(), c.real("mask_filter_value", -10000)));
   }
   if (c.flag("unidirectional")) {
     const Value queries = size_along(q, 2);
     Value visible = causal(queries, keys, past_length ? past_length : scalar(Type::kInt64, 0));
     // The last query sees every key, even of a longer sequence.
     if (heads[1].dim(2) != q.dim(2)) visible = visible | unsqueeze(equal(iota(queries), queries - 1), {1});
-    scoring.mask = add_masks(scoring.mask, mask_from(visible, q.type()));
+    // Later keys get the lowest finite number, which shows when padding hides all the others from a query.
+    mask = mask ? where(visible, mask, -FLT_MAX) : mask_from(visible, q.type());
   }
+  scoring.mask = add_masks(bias, mask);
   return scoring;
 }
 

@@ -7,7 +7,9 @@
 #include "converter/builders/movement.h"
 #include "converter/builders/quantization.h"
 #include "converter/builders/reduction.h"
+#include "converter/builders/window.h"
 #include "converter/lower/delegation.h"
+#include "converter/lower/window_attributes.h"
 
 namespace mote::convert {
 namespace {
@@ -90,6 +92,13 @@ Results qlinear_reduce_mean(Context& c) {
 }
 
 Results qlinear_average_pool(Context& c) {
+  if (c.flag("ceil_mode") && c.flag("count_include_pad")) {
+    // Unlike its float kernel, onnxruntime's counts a window's cells beyond the padding too.
+    const Value x = channels_first_input(c);
+    const Window window = read_window_over(c, c.integers("kernel_shape"), x);
+    const Value means = pool(channels_last(x), {window, Pooling::kSum}) / static_cast<double>(taps_of(window));
+    return stored_output(c, in_input_layout(c, channels_first(means)), 3, c[0]);
+  }
   return stored_output(c, in_input_layout(c, as_operator(c, "AveragePool", {channels_first_input(c)})), 3, c[0]);
 }
 

@@ -1,5 +1,6 @@
 // Moves what follows a short-time transform into its kernel: the power, its root, and bands such as mel filters.
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -39,6 +40,15 @@ class Trail {
   Value root_of_square(Value value) {
     const Node* product = follow(value, fn::kMul);
     return product != nullptr && product->inputs[0] == product->inputs[1] ? product->inputs[0] : Value();
+  }
+
+  // The tensor and the number of which `value` is this function, with the number last for a division. Otherwise `value`
+  // itself and the number that changes nothing.
+  std::pair<Value, float> with_number(Value value, FunctionId function, float neutral) {
+    const std::optional<WithScalar> match = match_with_scalar(value, function);
+    if (!match || (function == fn::kDiv && match->number_is_first)) return {value, neutral};
+    enter(value->producer);
+    return {match->tensor, match->number};
   }
 
   const Node* spectrogram(Value value, fb::BinValue wanted) {
@@ -142,17 +152,36 @@ Value changed(const Node& source, const fb::SpectrogramT& params, const Dims& di
   return view_as(spectrogram(source.in(kSpectrogram.x), source.in(kSpectrogram.window), params), dims);
 }
 
-Value with_bin_value(const Node& node, const Trail& trail, const Node* source, fb::BinValue value) {
+Value with_bin_value(const Node& node, const Trail& trail, const Node* source, fb::BinValue value, float offset = 0) {
   if (source == nullptr || !trail.is_fusable(node)) return {};
   auto params = unpack_params<fb::SpectrogramT>(*source);
+  // The square of a root is the power again only if nothing was added to it.
+  if (params.power_offset != 0) return {};
   params.value = value;
+  params.power_offset = offset;
   return changed(*source, params, node.outputs[0].dims());
+}
+
+// A power of 0.5 replaces minus infinity before it takes a root. No power of a bin is that.
+Value without_guard(Trail& trail, Value value) {
+  const Node* choice = produced_by(value, fn::kWhere);
+  const auto test = choice != nullptr ? match_with_scalar(choice->inputs[0], fn::kEqual) : std::nullopt;
+  if (!test || test->tensor != choice->inputs[2] || test->number != -INFINITY || !same_dims(value, test->tensor))
+    return value;
+  trail.follow(value, fn::kWhere);
+  trail.follow(choice->inputs[0], fn::kEqual);
+  return test->tensor;
 }
 
 Value fuse_bin_value(const Node& node) {
   Trail trail(node);
   if (function_of(node) == fn::kSqrt) {
-    return with_bin_value(node, trail, trail.spectrogram(node.inputs[0], fb::BinValue::Power), fb::BinValue::Magnitude);
+    const auto [power, offset] = trail.with_number(without_guard(trail, node.inputs[0]), fn::kAdd, 0);
+    if (!std::isfinite(offset)) return {};
+    return with_bin_value(node, trail, trail.spectrogram(power, fb::BinValue::Power), fb::BinValue::Magnitude, offset);
+  }
+  if (function_of(node) == fn::kAbs && trail.spectrogram(node.inputs[0], fb::BinValue::Magnitude) != nullptr) {
+    return node.inputs[0];
   }
   const bool is_square = function_of(node) == fn::kMul && node.inputs[0] == node.inputs[1];
   const Node* source =
@@ -160,14 +189,23 @@ Value fuse_bin_value(const Node& node) {
   return with_bin_value(node, trail, source, fb::BinValue::Power);
 }
 
-// matmul(x, weights), for static weights [bins, bands] whose columns are zero outside a short stretch.
+// matmul(x, weights), for static weights [bins, bands] whose columns are zero outside a short stretch. A constant
+// factor in front of it goes into the weights.
 Value with_bands(const Node& node, Trail& trail, Value x, Value weights) {
-  const Node* source = trail.spectrogram(x, fb::BinValue::Power);
-  if (source == nullptr) source = trail.spectrogram(x, fb::BinValue::Magnitude);
+  const auto [scaled, divisor] = trail.with_number(x, fn::kDiv, 1);
+  const auto [bins, factor] = trail.with_number(scaled, fn::kMul, 1);
+  const Node* source = trail.spectrogram(bins, fb::BinValue::Power);
+  if (source == nullptr) source = trail.spectrogram(bins, fb::BinValue::Magnitude);
   if (source == nullptr || !trail.is_fusable(node) || weights.type() != Type::kFloat32) return {};
   auto params = unpack_params<fb::SpectrogramT>(*source);
   if (x.dim(-1) != params.bins || weights.dim(0) != params.bins || weights.dim(1) < 1) return {};
-  const std::vector<double> by_band = transpose(weights, {1, 0}).array().to_reals();
+  std::vector<double> by_band = transpose(weights, {1, 0}).array().to_reals();
+  if (!std::isnormal(factor) || !std::isnormal(divisor)) return {};
+  for (double& weight : by_band) {
+    const auto folded = static_cast<float>(weight * factor / divisor);
+    if (!std::isfinite(folded) || (folded == 0 && weight != 0)) return {};
+    weight = folded;
+  }
   for (auto row = by_band.begin(); row != by_band.end(); row += params.bins) {
     auto first = row;
     auto end = row + params.bins;
@@ -182,12 +220,20 @@ Value with_bands(const Node& node, Trail& trail, Value x, Value weights) {
   return changed(*source, params, dims);
 }
 
+// True of a dense layer too.
+bool is_pointwise(const ConvFacts& facts) {
+  const auto is_unpadded = [](const Ints& pads) { return std::ranges::count(pads, 0) == std::ssize(pads); };
+  const Window& window = facts.window;
+  return facts.groups == 1 && all_ones(window.kernel) && all_ones(window.strides) && is_unpadded(window.pads_before) &&
+         is_unpadded(window.pads_after);
+}
+
 Value fuse_bands(const Node& node) {
   Trail trail(node);
   if (node.is(kConv)) {
     const Value weights = node.in(kConv.weights);
-    const bool is_dense = weights.is_static() && weights.rank() == 2;
-    const Value y = is_dense ? with_bands(node, trail, node.in(kConv.x), weights) : Value();
+    if (!weights.is_static() || !is_pointwise(conv_facts(node))) return {};
+    const Value y = with_bands(node, trail, node.in(kConv.x), merge_axes(weights, 0, weights.rank() - 1));
     return y && node.in(kConv.bias) ? y + node.in(kConv.bias) : y;
   }
   // With the bins in rows, the filters come first in the product.

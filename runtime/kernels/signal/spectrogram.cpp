@@ -133,7 +133,9 @@ class Frames {
       total += work[bin] = work[2 * bin] * work[2 * bin] + work[2 * bin + 1] * work[2 * bin + 1];
     }
     if (params_.value() == fb::BinValue::Magnitude) {
-      for (size_t bin = 0; bin < bins; ++bin) work[bin] = sqrt(work[bin]);
+      const float offset = params_.power_offset();
+      total = Real{};
+      for (size_t bin = 0; bin < bins; ++bin) total += work[bin] = sqrt(work[bin] + offset);
     }
     if (bands_ == 0) return work;
 

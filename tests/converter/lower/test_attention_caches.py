@@ -30,6 +30,12 @@ def test_masks_and_scores_of_multi_head_attention(cases, rng):
         cases.node(MS + "MultiHeadAttention", operands, attributes, outputs=4, oracle=with_typed_scores)
 
 
+@pytest.mark.parametrize("hidden", [-np.inf, float(np.finfo(np.float32).min)])
+def test_a_query_that_sees_only_padding(cases, rng, hidden):
+    operands = [*(data(rng, [1, 3, 4]) for _ in range(3)), None, int32s([0, 1, 1])]
+    cases.node(MS + "MultiHeadAttention", operands, {"num_heads": 2, "unidirectional": 1, "mask_filter_value": hidden})
+
+
 def test_attention_ignores_a_mask_of_one_column(cases, rng):
     operands = [data(rng, [2, 3, 8]), Const(data(rng, [8, 24])), Const(data(rng, [24])), np.zeros([1, 1], np.int32)]
     cases.node(MS + "Attention", operands, {"num_heads": 2}, atol=1e-4)
@@ -50,7 +56,7 @@ def test_past_in_a_shared_buffer(cases, rng):
         if length == 1:
             mask = maybe(rng, (np.arange(used + 1) >= rng.integers(0, 2, [rows, 1])).astype(np.int32))
             width = None if sources is None else int32s(beams)
-            # With beams, onnxruntime reads a bias for each entry of the batch, though it asks for one for each row.
+            # With beams, onnxruntime does not read each row's own bias.
             operands = [
                 *fresh,
                 mask,
@@ -157,7 +163,7 @@ def in_shared_buffers(model, feeds):
 
 
 def test_sparse_attention(cases, rng):
-    """onnxruntime misplaces the weights of rows that are shorter than the longest, so these are equally long."""
+    """onnxruntime's result for a row changes when a longer one joins the batch, so these are equally long."""
     for length, ends in ((40, [40, 40]), (1, [35, 35]), (1, [64])) * 2:
         layouts = np.tril(rng.random([2, 4, 4]) < 0.5) | np.eye(4, dtype=bool)
         bounds = np.pad(layouts.sum(2).cumsum(1), [(0, 0), (1, 0)]).astype(np.int32)

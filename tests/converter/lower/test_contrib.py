@@ -67,11 +67,21 @@ def test_products_and_matrix_functions(cases, rng):
     "activation",
     [
         {"activation": "Selu", "activation_alpha": 1.2, "activation_gamma": 0.7},
+        {"activation": "Celu", "activation_alpha": 0.4},
         {"activation": "ParametricSoftplus", "activation_alpha": 1.2, "activation_beta": 0.7},
     ],
 )
 def test_activations_fused_into_gemm(cases, rng, activation):
     cases.node(MS + "FusedGemm", [data(rng, [4, 3]), data(rng, [3, 5])], activation)
+
+
+def test_corners_of_quantized_operators(cases, rng):
+    encoding = [Const(np.float32(0.1)), Const(np.uint8(3))]
+    attributes = {"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1, "count_include_pad": 1}
+    image = Input(rng.integers(0, 256, [1, 2, 5, 5], np.uint8))
+    cases.node(MS + "QLinearAveragePool", [image, *encoding, *encoding], attributes, atol=1)
+    operands = [data(rng, [4], np.int8), data(rng, [4, 5], np.int8), np.float32(0.5), Const(data(rng, [1, 5]))]
+    cases.node(MS + "MatMulIntegerToFloat", operands)
 
 
 def test_image_regions(cases, rng):

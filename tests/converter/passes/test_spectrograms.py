@@ -54,6 +54,9 @@ def operands_for(rng, text, samples=None):
         "short": Const(np.vstack(fourier_filters(40, 30)[::-1])),
         "learnt": Const(np.vstack([cosines, sines]) * (1 + data(rng, [42, 1, 40]) / 1000)),
         "bias": Const(data(rng, [42])),
+        "mel_filters": Const(triangles(21, 6).T[..., None].copy()),
+        "half": number(0.5),
+        "one": number(1),
         "two": number(2),
         "tiny": number(1e-3),
         **{f"n{value}": Const(np.int64(value)) for value in (0, 1, 10)},
@@ -71,6 +74,11 @@ ONE_KERNEL = {
     "torch.stft": f"""{STFT}  t = Transpose<perm = [0, 2, 1, 3]>(s)  q = Pow(t, two)
         p = ReduceSum<keepdims = 0>(q, at3)  u = Transpose<perm = [0, 2, 1]>(p)  m = MatMul(u, mel)  {LOG}""",
     "abs and then squared": f"{STFT}  r = ReduceL2<keepdims = 0>(s, at3)  p = Pow(r, two)  m = MatMul(p, mel)  {LOG}",
+    "scaled": f"{STFT}  r = ReduceSumSquare<keepdims = 0>(s, at3)  p = Div(r, two)  m = MatMul(p, mel)  {LOG}",
+    "root of a sum": f"""{STFT}  r = ReduceSumSquare<keepdims = 0>(s, at3)  q = Add(r, two)  p = Pow(q, half)
+        m = MatMul(p, mel)  {LOG}""",
+    "bands by a convolution": f"""{PAIR.format("sines")}  re = Identity(c)  im = Identity(d)  {POWER}  q = Pow(p, one)
+        m = Conv(q, mel_filters)  {LOG}""",
     "gathered parts": f"{STFT}  re = Gather<axis = 3>(s, n0)  im = Gather<axis = 3>(s, n1)  {POWER}  y = Sqrt(p)",
     "sliced parts": f"{STFT}  re = Slice(s, at0, at1, at3)  im = Slice(s, at1, at2, at3)  {POWER}  y = Identity(p)",
     "one convolution": f"""c = Conv<strides = [10]>(mono, basis)  re = Slice(c, at0, at21, at1)
@@ -107,6 +115,7 @@ def test_a_front_end_is_one_kernel(cases, rng, name):
         (PAIR.format("sines"), "c d", "spectrogram"),
         (f"{STFT}  p = ReduceSumSquare<keepdims = 0>(s, at3)  y = MatMul(p, dense)", "y", "spectrogram"),
         (f"{STFT}  y = ReduceSumSquare<keepdims = 0>(s, at3)", "y s", "spectrogram"),
+        (f"{STFT}  r = ReduceSumSquare(s, at3)  q = Add(r, two)  p = Sqrt(q)  y = Mul(p, p)", "y", "spectrogram"),
         (f"{STFT}  y = ReduceSumSquare<keepdims = 0>(s, at2)", "y", "spectrogram"),
         (f"{STFT}  re = Gather<axis = 3>(s, n1)  im = Slice(re, at0, at21, at2)  {POWER}", "p", "spectrogram"),
     ],
