@@ -1,6 +1,7 @@
 // mote convert: ONNX to .mote.
 #include "cli/measure.h"
 #include "cli/model.h"
+#include "cli/report.h"
 #include "cli/text.h"
 #include "firmware/fixed_plan.h"
 #include "firmware/host/files.h"
@@ -8,32 +9,13 @@
 namespace mote::cli {
 namespace {
 
-constexpr size_t kMostListed = 8;
-
-void print_errors(const char* title, const std::vector<convert::Report::Figure>& figures) {
-  if (figures.empty()) return;
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& [name, error] : std::span(figures).first(std::min(figures.size(), kMostListed))) {
-    rows.push_back({name, fixed(100 * error, 2) + "%"});
-  }
-  print_line(title);
-  print_table(rows, "lr");
-}
-
-void print_report(const convert::Report& report) {
-  print_errors("relative error of the outputs, on the samples", report.outputs);
-  print_errors("layers with the most error", report.layers);
-  if (report.kept.empty()) return;
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& [name, reason] : report.kept) rows.push_back({name, reason});
-  print_line("kept in higher precision");
-  print_table(rows, "ll");
-}
-
 int convert_file(const Arguments& arguments) {
   const std::string& input = arguments.only_operand("IN.onnx");
   const std::string output = arguments.required("--output");
-  const convert::Options options = conversion_options(arguments);
+  convert::Options options = conversion_options(arguments);
+  options.rank_layers = arguments.has("--rank-layers");
+  if (options.rank_layers && !arguments.has("--calibrate"))
+    wrong_usage("--rank-layers needs the samples of --calibrate");
   if (is_file(input) && is_file(output) && real_path(input) == real_path(output)) {
     wrong_usage("the output would overwrite ", input);
   }
@@ -62,11 +44,13 @@ int convert_file(const Arguments& arguments) {
 }  // namespace
 
 Command convert_command() {
-  return {"convert", "IN.onnx -o OUT.mote [options]", "Converts an ONNX model, and prints its sizes",
-          OptionList{{"--output", "OUT.mote", "the file to write"},
-                     {"--board", "NAME|DIR", "choose the kernels that suit this board"}} +
-              conversion_option_list(),
-          convert_file};
+  return {
+      "convert", "IN.onnx -o OUT.mote [options]", "Converts an ONNX model, and prints its sizes",
+      OptionList{{"--output", "OUT.mote", "the file to write"},
+                 {"--board", "NAME|DIR", "choose the kernels that suit this board"},
+                 {"--rank-layers", nullptr, "measure the error that each layer causes, even if the whole is small"}} +
+          conversion_option_list(),
+      convert_file};
 }
 
 }  // namespace mote::cli

@@ -5,6 +5,7 @@
 
 #include "cli/board.h"
 #include "cli/data/samples.h"
+#include "cli/report.h"
 #include "cli/text.h"
 #include "converter/onnx/identify.h"
 #include "firmware/host/files.h"
@@ -93,6 +94,7 @@ OptionList conversion_option_list() {
       {"--calibrate", "DIR", "quantise to int8, with ranges from the samples in DIR"},
       {"--io", "float|int8", "the type of a calibrated model's inputs and outputs"},
       {"--max-error", "FRACTION", "keep layers in float until the outputs' relative error is below this"},
+      {"--keep-float", "NODE", "leave a node out of quantisation", true},
       {"--strip-names", nullptr, "leave node names out of the file, and so out of messages"},
       {"--disable-pass", "NAME|all", "switch an optimisation off, to find a faulty one", true},
       {"--dump-passes", "DIR", "write the graph as text after each pass"},
@@ -133,6 +135,7 @@ convert::Options conversion_options(const Arguments& arguments) {
     options.int8_io = io == "int8";
   }
   if (const auto error = arguments.value("--max-error")) options.max_error = parse_max_error(*error);
+  for (const std::string& name : arguments.values("--keep-float")) options.keep_float.insert(name);
   options.for_microcontroller = chosen_processor(arguments).has_value() || arguments.has("--port");
   options.strip_names = arguments.has("--strip-names");
   for (const std::string& name : arguments.values("--disable-pass")) options.disabled_passes.insert(checked_pass(name));
@@ -173,7 +176,9 @@ Bytes load_model(const std::string& path, const Arguments& arguments, convert::O
     return file;
   }
   const convert::OnnxModel model = parse_onnx(path, std::move(file));
-  return about(path, [&] { return convert_model(model, arguments, std::move(options)).file; });
+  convert::Conversion conversion = about(path, [&] { return convert_model(model, arguments, std::move(options)); });
+  note_errors(conversion.report);
+  return std::move(conversion.file);
 }
 
 std::unique_ptr<convert::Session> open_session(Bytes file, const Arguments& arguments) {

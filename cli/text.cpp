@@ -1,12 +1,11 @@
 #include "cli/text.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
 
 #include "cli/data/utf8.h"
+#include "firmware/host/host.h"
 
 namespace mote::cli {
 namespace {
@@ -22,6 +21,8 @@ size_t columns_of(const std::string& text) {
 void print_line(const std::string& line) { std::puts(printable(line).c_str()); }
 
 void print_note(const std::string& note) { std::fprintf(stderr, "note: %s\n", printable(note).c_str()); }
+
+void print_warning(const std::string& warning) { std::fprintf(stderr, "warning: %s\n", printable(warning).c_str()); }
 
 std::string printable(const std::string& text) {
   std::string shown;
@@ -93,7 +94,7 @@ ProgressBar::~ProgressBar() {
 
 void ProgressBar::show(const std::string& stage, size_t done, size_t total) {
   constexpr size_t kWidth = 30;
-  if (total == 0 || !isatty(STDERR_FILENO)) return;
+  if (total == 0 || !firmware::errors_go_to_terminal()) return;
   const std::string bar(std::min(done, total) * kWidth / total, '#');
   std::fprintf(stderr, "%s%s [%-*s] %zu/%zu", kWipeLine, stage.c_str(), int{kWidth}, bar.c_str(), done, total);
   drawn_ = true;

@@ -11,6 +11,7 @@ namespace mote::cli {
 void print_line(const std::string& line = "");
 // Tells the user, on standard error, of something done on their behalf.
 void print_note(const std::string& note);
+void print_warning(const std::string& warning);
 
 // With control characters and invalid UTF-8 escaped: names in a model are data, and must not drive the terminal.
 std::string printable(const std::string& text);

@@ -34,6 +34,10 @@ struct Options {
   std::optional<std::vector<Sample>> calibration;
   bool int8_io = false;
   std::optional<double> max_error;
+  // Nodes to leave out of quantisation, by name.
+  std::set<std::string> keep_float;
+  // Fills Report::layers even when the error is small. It takes a conversion for each layer.
+  bool rank_layers = false;
   std::function<void(const std::string& stage, size_t done, size_t total)> on_progress;
   // Leaves node names out of the file, and so out of messages.
   bool strip_names = false;
@@ -56,7 +60,7 @@ struct Report {
   };
 
   std::vector<Figure> outputs;
-  // Worst first.
+  // Worst first; empty unless they were ranked.
   std::vector<Figure> layers;
   // Tensors and nodes left in higher precision.
   std::vector<Kept> kept;

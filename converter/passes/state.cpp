@@ -72,12 +72,6 @@ void choose_pairs(Graph& graph) {
   }
 }
 
-size_t first_part(const std::vector<Port>& ports, uint32_t index) {
-  size_t part = 0;
-  for (uint32_t before = 0; before < index; ++before) part += ports[before].part_count;
-  return part;
-}
-
 // Where a result may come from: through these branches' outputs, from any of these values.
 struct Sources {
   void add(Value value) {
@@ -213,6 +207,12 @@ class Rearranger {
 };
 
 }  // namespace
+
+size_t first_part(const std::vector<Port>& ports, uint32_t index) {
+  size_t part = 0;
+  for (uint32_t before = 0; before < index; ++before) part += ports[before].part_count;
+  return part;
+}
 
 void keep_state(Graph& graph) {
   choose_pairs(graph);

@@ -8,4 +8,7 @@ namespace mote::convert {
 // later passes to cancel.
 void keep_state(Graph& graph);
 
+// Where a port's tensors start among the main block's parameters, or its results.
+size_t first_part(const std::vector<Port>& ports, uint32_t index);
+
 }  // namespace mote::convert

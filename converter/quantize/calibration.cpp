@@ -1,6 +1,7 @@
 #include "converter/quantize/calibration.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "converter/builders/chain.h"
@@ -10,6 +11,7 @@
 #include "converter/builders/quantization.h"
 #include "converter/builders/reduction.h"
 #include "converter/passes/matching.h"
+#include "converter/passes/state.h"
 #include "converter/quantize/rounding.h"
 #include "converter/quantize/samples.h"
 
@@ -55,7 +57,8 @@ bool is_absorbed(const Node& node) {
 // Which nodes get integer kernels, and which tensors are rounded after them.
 struct Layout {
   // `usable` says whether a tensor has a range.
-  Layout(const Graph& graph, const std::vector<Layer>& layers, bool int8_io, const std::function<bool(Value)>& usable) {
+  Layout(const Graph& graph, const std::vector<Layer>& layers, const FloatNodes& float_nodes, bool int8_io,
+         const std::function<bool(Value)>& usable) {
     std::set<const Node*> products;
     for (const Layer& layer : layers) {
       if (layer.node->is(kConv) && has_finite_constants(*layer.node)) products.insert(layer.node);
@@ -72,7 +75,7 @@ struct Layout {
       if (int8_io) from_integers.insert(key(input));
     }
     for (const Node* node : graph.main.nodes) {
-      if (node->outputs.size() != 1 || !is_activation(node->outputs[0])) continue;
+      if (node->outputs.size() != 1 || !is_activation(node->outputs[0]) || float_nodes.contains(node)) continue;
       const bool follows_integers = std::ranges::all_of(
           node->inputs, [&](Value input) { return !is_activation(input) || from_integers.contains(key(input)); });
       const auto clamp = clamped.find(key(node->outputs[0]));
@@ -112,9 +115,15 @@ ValueSet final_tensors(const Graph& graph) {
   return tensors;
 }
 
+// The tensor that `real` is elements of.
+Value viewed(Value real) {
+  while (real->producer != nullptr && selects_elements(*real->producer)) real = real->producer->inputs[0];
+  return real;
+}
+
 // The dequantize that `real` is elements of, if any.
 std::optional<Encoding> inherited_encoding(Value real) {
-  while (real->producer != nullptr && selects_elements(*real->producer)) real = real->producer->inputs[0];
+  real = viewed(real);
   const auto match = match_dequantize(real);
   if (!match || real.is_static() || match->stored.type() != Type::kInt8) return {};
   return Encoding{match->scales[0], match->zero_points[0]};
@@ -191,11 +200,15 @@ class Quantizer {
   bool has_range(Value value) const { return ranges_.contains(key(value)); }
 
   void run(const Layout& layout, bool int8_io) {
+    for (const Node* node : layout.kernels) {
+      if (node->is(kSoftmax)) imposed_[key(node->outputs[0])] = kProbabilities;
+    }
+    if (int8_io) share_state_encodings();
     // Values resolve to their replacements, so all that depends on the float graph is looked up first.
     std::map<const Node*, Step> steps;
     for (const Node* node : graph_.main.nodes) {
       const bool is_rounded = node->outputs.size() == 1 && layout.rounded.contains(key(node->outputs[0]));
-      if (is_rounded) steps[node].result = node->is(kSoftmax) ? kProbabilities : encoding_of(node->outputs[0]);
+      if (is_rounded) steps[node].result = encoding_of(node->outputs[0]);
       if (!layout.kernels.contains(node)) continue;
       for (const Value input : node->inputs) {
         steps[node].inputs.push_back(is_activation(input) ? std::optional(encoding_of(input)) : std::nullopt);
@@ -215,7 +228,7 @@ class Quantizer {
     });
     for (const auto& [part, encoding] : results) {
       Value& result = graph_.main.results[part];
-      result = stored_as(result, inherited_encoding(result).value_or(encoding));
+      result = stored_as(result, encoding);
     }
   }
 
@@ -228,9 +241,30 @@ class Quantizer {
     std::vector<double> means;
   };
 
-  Encoding encoding_of(Value value) const { return ranges_.at(key(value))->encoding(!final_.contains(key(value))); }
+  Encoding encoding_of(Value value) const {
+    if (const auto found = imposed_.find(key(value)); found != imposed_.end()) return found->second;
+    return ranges_.at(key(value))->encoding(!final_.contains(key(value)));
+  }
+
+  // A state's bytes go from its output to its input as they are, and start as zeros. So both ends get one scale, which
+  // covers both ranges, and a zero point of 0.
+  void share_state_encodings() {
+    for (const StatePair& pair : graph_.state) {
+      const Value input = graph_.main.parameters[first_part(graph_.inputs, pair.input)];
+      const Value output = graph_.main.results[first_part(graph_.outputs, pair.output)];
+      if (!has_range(input) || !has_range(output)) continue;
+      const double reach = std::max(ranges_.at(key(input))->reach(), ranges_.at(key(output))->reach());
+      const Encoding shared = {reach > 0 ? std::max(static_cast<float>(reach / 127), FLT_MIN) : 1, 0};
+      imposed_[key(input)] = imposed_[key(output)] = shared;
+      if (const Value source = viewed(output); source->producer != nullptr) imposed_[key(source)] = shared;
+    }
+  }
 
   Encoding port_encoding(const Port& port, Value value) const {
+    if (imposed_.contains(key(value))) return imposed_.at(key(value));
+    // What only shows another tensor takes its encoding, so as not to round twice.
+    if (const Value source = viewed(value); source->producer != nullptr && has_range(source))
+      return encoding_of(source);
     if (has_range(value)) return ranges_.at(key(value))->encoding(false);
     throw Error(ErrorCode::kInvalidInput, text_of("\"", port.name, "\" cannot be int8: its values are not all finite"));
   }
@@ -240,6 +274,7 @@ class Quantizer {
     const Encoding encoding = port_encoding(port, real);
     const Value stored = graph_.parameter({Type::kInt8, real->dims, real->ranked});
     Block front;
+    graph_.origin = 0;
     graph_.build_in(front,
                     [&] { real->replacement = dequantize(stored, encoding.scale, encoding.zero_point).operator->(); });
     graph_.main.nodes.insert(graph_.main.nodes.begin(), front.nodes.begin(), front.nodes.end());
@@ -264,13 +299,15 @@ class Quantizer {
 
   Graph& graph_;
   ValueSet final_;
+  std::map<const ValueData*, Encoding> imposed_;
   std::map<const ValueData*, const RangeObserver*> ranges_;
 };
 
 }  // namespace
 
-void Calibration::add_probes(Graph& graph) {
-  const Layout layout(graph, find_layers(graph), graph.options.int8_io, [](Value /*value*/) { return true; });
+void Calibration::add_probes(Graph& graph, const FloatNodes& float_nodes) {
+  const Layout layout(graph, find_layers(graph), float_nodes, graph.options.int8_io,
+                      [](Value /*value*/) { return true; });
   ValueSet wanted = layout.rounded;
   for (const Node* node : layout.kernels) {
     for (const Value input : node->inputs) wanted.insert(key(input));
@@ -305,9 +342,10 @@ void Calibration::observe(Bytes file, const Options& options) {
   show_all("choosing ranges", &RangeObserver::count);
 }
 
-std::vector<Layer> Calibration::quantize(Graph& graph, const std::vector<Layer>& layers, bool int8_io) const {
+std::vector<Layer> Calibration::quantize(Graph& graph, const std::vector<Layer>& layers, const FloatNodes& float_nodes,
+                                         bool int8_io) const {
   Quantizer quantizer(graph, observers_);
-  const Layout layout(graph, layers, int8_io, [&](Value value) { return quantizer.has_range(value); });
+  const Layout layout(graph, layers, float_nodes, int8_io, [&](Value value) { return quantizer.has_range(value); });
   quantizer.run(layout, int8_io);
   std::vector<Layer> others = layers;
   std::erase_if(others, [&](const Layer& layer) { return layout.kernels.contains(layer.node); });

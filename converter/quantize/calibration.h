@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "converter/quantize/float_nodes.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/ranges.h"
 
@@ -12,13 +13,14 @@ namespace mote::convert {
 class Calibration {
  public:
   // Makes each tensor that may be quantised a further output of `graph`.
-  void add_probes(Graph& graph);
+  void add_probes(Graph& graph, const FloatNodes& float_nodes);
   // Runs the samples through that graph's file.
   void observe(Bytes file, const Options& options);
 
   // Quantises those of `layers` that have an integer form, the operations between them and, with `int8_io`, the
-  // float32 inputs and outputs. Returns the other layers.
-  std::vector<Layer> quantize(Graph& graph, const std::vector<Layer>& layers, bool int8_io) const;
+  // float32 inputs and outputs; but none of `float_nodes`. Returns the other layers.
+  std::vector<Layer> quantize(Graph& graph, const std::vector<Layer>& layers, const FloatNodes& float_nodes,
+                              bool int8_io) const;
 
  private:
   // By the tensor's number in the main block, in the order of the probes.

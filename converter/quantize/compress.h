@@ -9,7 +9,7 @@ struct Compression {
   // Set for full int8.
   std::optional<Calibration> calibration;
   bool int8_io = false;
-  // By their numbers in find_layers().
+  // Those that the samples showed to cost too much, by their numbers in find_layers().
   std::set<size_t> float_layers;
   // The errors that the samples showed.
   Report report;

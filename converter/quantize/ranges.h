@@ -20,6 +20,8 @@ class RangeObserver {
   void count(const Array& values);
 
   bool is_finite() const { return is_finite_; }
+  // The largest magnitude within the fence.
+  double reach() const { return -low_ > high_ ? -low_ : high_; }
   // The one with the least squared error, rounding and clipping together. Without `clip`, the one that covers all.
   Encoding encoding(bool clip) const;
   // Along the last axis; empty if its length varied.

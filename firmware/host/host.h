@@ -41,6 +41,9 @@ std::unique_ptr<Channel> open_process(const CommandLine& command);
 // Raw, with 8 data bits, no parity and one stop bit. Destroying it hangs up, which drops DTR.
 std::unique_ptr<Channel> open_serial_port(const std::string& path, int baud);
 
+// Whether standard error is a terminal. Emscripten's isatty() always says so.
+bool errors_go_to_terminal();
+
 // The folder that holds runtime/ and embedded/: a checkout, the npm package, or share/mote of an installation.
 std::string source_folder();
 

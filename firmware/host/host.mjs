@@ -1,5 +1,6 @@
 // The Node.js side of firmware/host/host.h. The command blocks while it waits, and Node.js streams need an event loop, so
 // processes and serial ports live in a worker (channels.mjs).
+import { isatty } from 'node:tty';
 import { fileURLToPath } from 'node:url';
 import { MessageChannel, Worker, receiveMessageOnPort } from 'node:worker_threads';
 import { inflateRawSync } from 'node:zlib';
@@ -46,6 +47,7 @@ function inflate(size, compressed) {
 /** @type {Record<string, Method>} */
 export const host = {
   inflate,
+  isTerminal: (descriptor) => ({ status: Number(isatty(descriptor)), bytes: new Uint8Array() }),
   sourceFolder: () => ({ status: 0, bytes: Buffer.from(fileURLToPath(new URL('../..', import.meta.url))) }),
   runProcess: inWorker('runProcess'),
   openProcess: inWorker('openProcess'),

@@ -145,6 +145,8 @@ std::unique_ptr<Channel> open_serial_port(const std::string& path, int baud) {
   return channel;
 }
 
+bool errors_go_to_terminal() { return isatty(STDERR_FILENO) != 0; }
+
 std::string source_folder() {
   const std::string here = folder_of(executable_path());
   for (const char* candidate : {"../share/mote", "..", "../.."}) {

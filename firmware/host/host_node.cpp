@@ -94,6 +94,8 @@ std::unique_ptr<Channel> open_serial_port(const std::string& path, int baud) {
   return std::make_unique<NodeChannel>(call("openSerialPort", baud, encode({path})).status);
 }
 
+bool errors_go_to_terminal() { return call("isTerminal", 2).status != 0; }
+
 std::string source_folder() { return call("sourceFolder", 0).bytes; }
 
 std::vector<uint8_t> inflate(std::span<const uint8_t> compressed, size_t size) {

@@ -119,6 +119,7 @@ def test_calibration_reads_every_form_of_sample(mote, tmp_path):
     (tmp_path / "samples/._first.npy").write_bytes(b"left by an archiver")
     (tmp_path / "samples/notes.txt").write_text("not a sample")
     result = mote("convert", MODEL, "-o", "out.mote", "--calibrate", "samples")
+    assert "\x1b" not in result.stderr, "a progress bar went to a pipe"
     assert "from float64 to float32" in result.stderr and "notes.txt" in result.stderr
     assert "probabilities" in result.stdout
     assert (tmp_path / "out.mote").stat().st_size < MODEL.stat().st_size / 3

@@ -135,6 +135,11 @@ MOTE_EXPORT(pair_state) void mote_pair_state() {
 
 MOTE_EXPORT(find_state) void mote_find_state(AutoState how) { request().options.auto_state = how; }
 
+// Pops the node's name.
+MOTE_EXPORT(keep_float) void mote_keep_float() { request().options.keep_float.insert(pop_text()); }
+
+MOTE_EXPORT(rank_layers) void mote_rank_layers() { request().options.rank_layers = true; }
+
 MOTE_EXPORT(calibrate) void mote_calibrate() { request().calibrates = true; }
 
 MOTE_EXPORT(add_sample) void mote_add_sample() {

@@ -14,18 +14,21 @@ const CODES = ['INVALID_MODEL', 'UNSUPPORTED', 'INVALID_OPTION', 'INVALID_INPUT'
 const WEIGHTS = [undefined, 'f16', 'bf16', 'int8', 'int4'];
 const WASI_NOT_SUPPORTED = 52;
 
-const OPTIONS = 'externalData shapes dims state weights calibrate io maxError onReport onProgress'.split(' ');
+const OPTIONS = 'externalData shapes dims state weights calibrate io maxError keepFloat onReport onProgress'.split(' ');
 
 /** @param {ConvertOptions} options */
 export function checkOptions(options) {
   checkClasses(options, { onProgress: 'Function', onReport: 'Function' });
   checkKeys(options, OPTIONS);
   checkModelOptions({ state: options.state });
-  const { shapes, dims, weights, calibrate, io, maxError } = options;
+  const { shapes, dims, weights, calibrate, io, maxError, keepFloat } = options;
   if (!WEIGHTS.includes(weights)) refuseOption(`weights must be f16, bf16, int8 or int4, not ${show(weights)}`);
   if (![undefined, 'float32', 'int8'].includes(io)) refuseOption(`io must be float32 or int8, not ${show(io)}`);
   if (maxError !== undefined && !(typeof maxError === 'number' && maxError >= 0)) {
     refuseOption(`maxError must be a number, 0 or more, not ${show(maxError)}`);
+  }
+  if (keepFloat !== undefined && !(Array.isArray(keepFloat) && [...keepFloat].every((name) => typeof name === 'string'))) {
+    refuseOption(`keepFloat must be an array of node names, not ${show(keepFloat)}`);
   }
   if (calibrate !== undefined && !Object(calibrate)[Symbol.iterator]) {
     refuseOption(`calibrate must be a list of inputs by name, not ${classOf(calibrate)}`);
@@ -128,6 +131,11 @@ export async function runConverter(module, onnx, files, options) {
       for (const name of pair) push(encodeText(name));
       exports.pair_state();
     }
+    for (const name of options.keepFloat ?? []) {
+      push(encodeText(name));
+      exports.keep_float();
+    }
+    if (options.onReport) exports.rank_layers();
     if (options.calibrate) exports.calibrate();
     for (const sample of options.calibrate ?? []) {
       exports.add_sample();

@@ -29,6 +29,9 @@ export interface ConvertOptions {
   io?: 'float32' | 'int8';
   /** The largest relative error that calibration may leave in an output. */
   maxError?: number;
+  /** The names of nodes to leave out of quantisation. */
+  keepFloat?: readonly string[];
+  /** With `calibrate`, this has the layers ranked, which takes a conversion for each. */
   onReport?: (report: Report) => void;
   onProgress?: (progress: Progress) => void;
 }

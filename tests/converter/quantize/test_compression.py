@@ -1,4 +1,4 @@
-"""--weights, --calibrate, --io and --max-error."""
+"""--weights, --calibrate, --io, --max-error and --keep-float."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import re
 import numpy as np
 import onnx
 import pytest
+from graph_text import nodes_of
 from harness import ROOT, Const, Input, data, make_model, mote, runtime
 from onnx.helper import make_node
 
@@ -185,7 +186,7 @@ def test_calibration_leaves_only_integer_kernels_and_reports_the_true_error(tmp_
     found = np.array([converted.run(x) for x in samples])
     error = relative_error(found, np.array([runtime(model, {"x": x})[0] for x in samples]))
     assert error < 0.02 and converted.reported_error() == pytest.approx(error, abs=1e-4)
-    assert "kept" not in converted.report
+    assert "kept" not in converted.report and "layers" not in converted.report
     assert b"_f32" not in converted.path.read_bytes()
 
 
@@ -240,8 +241,16 @@ def test_max_error_keeps_the_worst_layer_in_float(tmp_path, rng, flags):
     model = make_model([make_node("MatMul", [x, w], [y], f"layer_{w}") for x, w, y in steps], operands, ["y"])[0]
     flags = (*flags, *samples_in(tmp_path, samples))
 
+    loose = Converted(tmp_path, model, *flags, "--max-error", 0.99, "--rank-layers")
+    assert loose.reported_error() > 0.2 and loose.worst_layer() == "layer_b"
+    assert re.match("warning: .*--keep-float", loose.result.stderr)
     unbounded = Converted(tmp_path, model, *flags)
-    assert unbounded.reported_error() > 0.2 and unbounded.worst_layer() == "layer_b"
+    assert unbounded.worst_layer() == "layer_b"
+    # A weight format is taken at its word.
+    assert re.findall(r"(\S+) +float, since", unbounded.report) == ([] if "--weights" in flags else ["layer_b"])
+    assert (
+        (unbounded.reported_error() < 0.03) == ("warning" not in unbounded.result.stderr) == ("--weights" not in flags)
+    )
     bounded = Converted(tmp_path, model, *flags, "--max-error", 0.04)
     assert bounded.reported_error() <= 0.04 and error_on(bounded, model, samples[0]) < 0.05
     assert re.findall(r"(\S+) +float, to keep", bounded.report) == ["layer_b"]
@@ -279,3 +288,63 @@ def test_calibration_is_reproducible(tmp_path):
         Converted(tmp_path, model, "--calibrate", demo / "calibration").path.read_bytes() for _ in range(2)
     )
     assert first == second
+
+
+def two_layers(rng, text, x, **weights):
+    weights = {"a": data(rng, [32, 32]) / 5, "b": data(rng, [32, 12]) / 5, **weights}
+    operands = {"x": Input(x), **{name: Const(np.float32(array)) for name, array in weights.items()}}
+    return make_model(nodes_of(text), operands, ["y"])[0]
+
+
+def test_what_is_in_front_of_a_logarithm_stays_float(tmp_path, rng):
+    samples = [data(rng, [4, 32]) * np.float32(level) for level in np.logspace(-3, 0, 8)]
+    text = "[basis] p = MatMul(x, a)  q = Mul(p, p)  [bands] r = MatMul(q, bank)  s = Log(r)  [head] y = MatMul(s, b)"
+    model = two_layers(rng, text, samples[0], bank=rng.random([32, 32]))
+    converted = Converted(tmp_path, model, *samples_in(tmp_path, samples))
+    assert re.findall(r"(\S+) +float: it is in front of a Log", converted.report) == ["basis", "bands"]
+    assert error_on(converted, model, samples[0]) < 0.02 and b"conv_i8" in converted.path.read_bytes()
+
+
+def test_a_logarithm_of_a_softmax_leaves_the_layers_in_int8(tmp_path, rng):
+    samples = data(rng, [8, 4, 32]) * 3
+    model = two_layers(rng, "p = MatMul(x, a)  q = MatMul(p, b)  r = Softmax(q)  y = Log(r)", samples[0])
+    converted = Converted(tmp_path, model, *samples_in(tmp_path, samples))
+    kernels = [step["kernel"].split()[0] for step in converted.inspect()["steps"]]
+    assert kernels.count("conv_i8") == 2 and "softmax_f32" in kernels and converted.reported_error() < 0.03
+
+
+@pytest.mark.parametrize("calibrates", [False, True])
+def test_keep_float(tmp_path, rng, calibrates):
+    samples = data(rng, [8, 4, 32])
+    model = two_layers(rng, "[one] p = MatMul(x, a)  [scale] q = Mul(p, c)  [two] y = MatMul(q, b)", samples[0], c=3)
+    flags = samples_in(tmp_path, samples) if calibrates else ("--weights", "int8")
+    for name in "one", "scale":
+        converted = Converted(tmp_path, model, *flags, "--keep-float", name)
+        assert re.findall(r"(\S+) +float, as asked", converted.report) == ["one"]
+        assert error_on(converted, model, samples[0]) > 1e-3
+    both = Converted(tmp_path, model, *flags, "--keep-float", "one", "--keep-float", "two")
+    assert error_on(both, model, samples[0]) < 1e-5
+    refusal = Converted(tmp_path, model, *flags, "--keep-float", "three").result
+    assert refusal.returncode == 1 and 'no node "three"' in refusal.stderr
+
+
+def test_other_commands_print_the_error_too(tmp_path, rng):
+    flags = samples_in(tmp_path, images(rng))
+    converted = Converted(tmp_path, network(rng), *flags)
+    result = mote("inspect", tmp_path / "model.onnx", "--json", *flags)
+    assert json.loads(result.stdout) and f'"y" on the samples is {converted.reported_error():.2%}' in result.stderr
+
+
+def test_an_int8_state_has_one_scale_and_starts_from_zero(tmp_path, rng):
+    operands = {"x": Input(data(rng, [1, 8])), "h": Input(data(rng, [1, 8])), "w": Const(data(rng, [16, 8]) / 4)}
+    text = "both = Concat<axis = 1>(x, h)  sums = MatMul(both, w)  next = Sigmoid(sums)  y = Mul(next, x)"
+    model = make_model(nodes_of(text), operands, ["y", "next"])[0]
+    (tmp_path / "samples").mkdir()
+    for number in range(20):
+        np.savez(tmp_path / "samples" / f"{number}.npz", x=data(rng, [1, 8]), h=rng.random([1, 8], np.float32) / 2)
+    converted = Converted(tmp_path, model, "--calibrate", tmp_path / "samples", "--io", "int8", "--state", "next=h")
+    ports = {port["name"]: port for side in ("inputs", "outputs") for port in converted.inspect()[side]}
+    assert (
+        ports["h"]["scale"] == ports["next"]["scale"] and ports["h"]["zero_point"] == ports["next"]["zero_point"] == 0
+    )
+    assert converted.reported_error() < 0.03
