@@ -10,7 +10,7 @@ namespace mote::convert {
 void simplify_graph(Graph& graph);
 void choose_kernels(Graph& graph);
 
-void drop_branch_results(Graph& graph);
+void trim_branches(Graph& graph);
 void sink_transposes(Graph& graph);
 void recognise_patterns(Graph& graph);
 void recognise_fourier_convolutions(Graph& graph);

@@ -18,7 +18,7 @@ constexpr bool kAlwaysVerifies = true;
 #endif
 
 const std::vector<Pass> kSimplifying = {
-    {"branch-results", drop_branch_results},
+    {"branches", trim_branches},
     {"layout", sink_transposes},
     {"patterns", recognise_patterns},
     {"fourier-convolutions", recognise_fourier_convolutions},

@@ -66,10 +66,17 @@ TWO_LAYERS = f"""{INT8_PRODUCT.replace("w8", "sparse8")}  hidden = QuantizeLinea
     d = DequantizeLinear(hidden, seventh, z8)  e = DequantizeLinear(next8, step)  f = MatMul(d, e)"""
 TWO_RESULTS = """y, z = If(flag) <then_branch = one () => (a, b) { a = Neg(x)  b = Exp(x) },
                                  else_branch = two () => (c, d) { c = Abs(x)  d = Tanh(x) }>"""
+ONE_ARM_READS = "e = Cos(x)  " + TWO_RESULTS.replace("Neg(x)", "Neg(e)")
 # For each pass, pairs of a graph that it must change and graphs like it that it must not.
 PASSES = {
     "views": [near("y = Transpose<perm = [0, 2, 1]>(audio)", "y = Transpose(x)")],
-    "branch-results": [(Graph(TWO_RESULTS), [Graph(TWO_RESULTS, "y z")])],
+    "branches": [
+        (Graph(TWO_RESULTS), [Graph(TWO_RESULTS, "y z")]),
+        (
+            Graph(ONE_ARM_READS, "y z"),
+            [Graph(ONE_ARM_READS, "y z e"), Graph(ONE_ARM_READS.replace("Abs(x)", "Abs(e)"), "y z")],
+        ),
+    ],
     "layout": [
         near(
             "a = Transpose(x)  b = Relu(a)  y = Transpose(b)",
