@@ -27,7 +27,7 @@ Shapes shapes_without_unit_axes(Value x, bool all) {
 
 Value keep_axes(Value x, Value mask, const Shapes& shapes) {
   const Value sizes = gather(shape_of(x), true_positions(mask));
-  return reshape_to_one_of(x, shapes.size() == 1 ? reshape(sizes, {std::ssize(shapes[0])}) : sizes, shapes);
+  return reshape_to_one_of(x, shapes.size() == 1 ? reshape(sizes, {int64_t{std::ssize(shapes[0])}}) : sizes, shapes);
 }
 
 }  // namespace

@@ -241,7 +241,7 @@ Item element_at(const Item& sequence, Value position) {
   const Value row = gather(shapes_of(sequence), index);
   const Shapes shapes = element_shapes(sequence);
   const Value sizes =
-      gather(row, shapes.size() == 1 ? iota(std::ssize(shapes[0])) : true_positions(greater_equal(row, 0)));
+      gather(row, shapes.size() == 1 ? iota(int64_t{std::ssize(shapes[0])}) : true_positions(greater_equal(row, 0)));
   const Value first = gather(starts_of(sequence), index);
   const Value elements_in_line = slice(sequence.parts[0], 0, first, first + reduce(Reduction::kProduct, sizes, {0}));
   return holding(flat_of(sequence), reshape_to_one_of(elements_in_line, sizes, shapes));

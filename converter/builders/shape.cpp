@@ -105,7 +105,7 @@ Dims with_computed_zeros(Value x, Value asked, Dims sizes) {
   const auto open = std::ranges::count_if(sizes, [](Dim size) { return size <= 0; });
   const bool fills_x = std::ranges::all_of(sizes, [](Dim size) { return size > 0 || is_symbol(size); }) &&
                        dim_product(sizes) == dim_product(x.dims());
-  for (int64_t axis = 0; axis < std::min(std::ssize(sizes), x.rank()); ++axis) {
+  for (int64_t axis = 0; axis < std::min<int64_t>(std::ssize(sizes), x.rank()); ++axis) {
     Dim& size = sizes[static_cast<size_t>(axis)];
     if (!is_symbol(size) || is_zero_with(size, x.dim(axis))) continue;
     if (!fills_x) {
