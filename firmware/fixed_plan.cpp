@@ -4,6 +4,7 @@
 #include <map>
 
 #include "firmware/arena_layout.h"
+#include "firmware/fixed_state.h"
 #include "firmware/host/messages.h"
 #include "firmware/labels.h"
 #include "runtime/core/model.h"
@@ -253,7 +254,9 @@ std::optional<std::string> obstacle_in_shapes(convert::Session& session) {
 std::variant<FixedPlan, std::string> make_fixed_plan(convert::Session& session, Labels labels) {
   if (auto obstacle = obstacle_in_file(session, labels)) return *obstacle;
   if (auto obstacle = obstacle_in_shapes(session)) return *obstacle;
-  return Planner(session).make();
+  FixedPlan plan = Planner(session).make();
+  if (auto obstacle = add_state(plan, *session.model())) return *obstacle;
+  return plan;
 }
 
 std::string describe_step(const convert::Session& session, uint32_t number) {

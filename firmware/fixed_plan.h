@@ -38,6 +38,9 @@ struct FixedPlan {
   uint32_t seed = 0;
 
   uint64_t arena_bytes = 0;
+  // The part of the arena that must last from one run to the next.
+  uint64_t state_offset = 0;
+  uint64_t state_bytes = 0;
   // What the arena and `data` hold, largest first.
   std::vector<Occupant> variables;
   std::vector<Occupant> constants;

@@ -37,7 +37,8 @@ Code shape_input(uint32_t index, uint32_t part, mote_tensor& tensor) {
 
 Code run_model(void (*observer)(uint32_t number)) {
   if (const Code code = load()) return code;
-  mote_cancel(model);
+  // Only an unfinished run, since the values just given for state inputs would go with it.
+  if (model->phase == mote_model::Phase::kRunning) mote_cancel(model);
   if (observer == nullptr) return checked(mote_run(model, &error));
   mote_status status = MOTE_PAUSED;
   for (uint32_t number = 0; status == MOTE_PAUSED; number = model->next_step) {
@@ -48,7 +49,7 @@ Code run_model(void (*observer)(uint32_t number)) {
 }
 
 bool find_output(uint32_t index, uint32_t part, mote_tensor& tensor) {
-  return model != nullptr && mote_get_output(model, index, part, &tensor);
+  return model != nullptr && mote_read_output(model, index, part, &tensor, &error) == MOTE_OK;
 }
 
 uint32_t arena_used() { return model != nullptr ? mote_memory_used(model) : 0; }

@@ -1,0 +1,15 @@
+// State in a fixed plan. It lies at the start of the arena, apart from all that a run overwrites. The first steps copy
+// it to the inputs and the last ones copy the outputs to it, so it changes at once, and only in a run that succeeds.
+#pragma once
+
+#include "firmware/fixed_plan.h"
+
+namespace mote::firmware {
+
+// Adds the file's pairs to a plan that treats them as any other ports, or gives the reason why it cannot.
+std::optional<std::string> add_state(FixedPlan& plan, const mote_model& model);
+
+// For models that share an arena: moves this one's state to `offset`, and the rest to behind `all_state_bytes`.
+void move_state(FixedPlan& plan, uint64_t offset, uint64_t all_state_bytes);
+
+}  // namespace mote::firmware
