@@ -20,7 +20,10 @@ from surface import FROZEN, MOTE, ROOT, SNAPSHOT, all_features, current_surface,
 LARGEST_CASE = 40_000
 WEIGHTED = {"Conv", "Gemm", "MatMul"}
 # Some kernels and weight layouts are written only on request.
-OPTIONS = [["--weights", name] for name in ("f16", "bf16", "int8", "int4")] + [["--board", "mps2-an386"]]
+OPTIONS = [["--weights", name] for name in ("f16", "bf16", "int8", "int4")] + [
+    ["--board", "mps2-an386"],
+    ["--state", "auto"],
+]
 
 
 def kind_of(graph):

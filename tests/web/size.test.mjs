@@ -1,7 +1,7 @@
 // Download sizes, of the whole runtime and of what `mote trim` writes.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,7 +11,17 @@ import { gzipSync } from 'node:zlib';
 import { load } from 'mote-onnx';
 import { convert } from 'mote-onnx/convert';
 import { checkCase } from './pages/cases.js';
-import { DEMO_PATH, ROOT, SHARED_MODELS, counter, demo, demoInputs, needsSharedModels } from './support/models.mjs';
+import {
+  DEMO_PATH,
+  ROOT,
+  SHARED_MODELS,
+  accumulator,
+  counter,
+  demo,
+  demoInputs,
+  needsSharedModels,
+  tensor,
+} from './support/models.mjs';
 
 const scratch = mkdtempSync(join(tmpdir(), 'mote trim é'));
 after(() => rmSync(scratch, { recursive: true }));
@@ -49,6 +59,21 @@ test('a trimmed runtime gives the same bits in each flavour, and names the kerne
   const model = await load(file, { wasm: join(trimmed.folder, 'mote-simd.wasm') });
   assert.throws(() => model.trace(demoInputs), { code: 'UNSUPPORTED' });
   assert.deepEqual(model.run(demoInputs), expected);
+});
+
+test('a trimmed runtime keeps state if its models could have any, and otherwise says that it cannot', async () => {
+  const path = join(scratch, 'accumulator.mote');
+  writeFileSync(path, await convert(accumulator));
+  const model = await (await trim('stateful', path)).load(path, { state: { next: 'total' } });
+  const add = () => model.run({ x: tensor([2]) }).y.data[0];
+  assert.deepEqual([add(), add(), model.reset(), add()], [-2, -4, undefined, -2]);
+
+  for (const flavours of ['simd', 'simd,scalar']) {
+    const stateless = await trim(`stateless ${flavours}`, DEMO_PATH, '--flavours', flavours);
+    const file = await convert(demo);
+    (await stateless.load(file)).reset();
+    await assert.rejects(stateless.load(file, { state: { probabilities: 'image' } }), { code: 'MISSING_KERNEL' });
+  }
 });
 
 test('trim refuses bad input, and writes nothing', () => {

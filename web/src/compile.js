@@ -43,7 +43,7 @@ export function compileOwn(name, locate, spare) {
       // Up to Vite 7, the development server moves a package's scripts to that folder, and leaves its other files.
       return await compile(locate().href.replace('/.vite/deps/', '/mote-onnx/dist/'));
     } catch (error) {
-      const copy = await spare?.().catch(() => undefined);
+      const copy = !IS_LEAN && (await spare?.().catch(() => undefined));
       if (copy) return copy;
       compiled.delete(name);
       throw moteError('NO_RUNTIME', `cannot load mote-${name}.wasm: ${messageOf(error)}`, error);

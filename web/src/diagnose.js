@@ -4,6 +4,7 @@
 /** @import { Session } from './session.js' */
 import { moteError } from './errors.js';
 import { ERROR, RECORD } from './instance.js';
+import { undoRun } from './state.js';
 import { textAt } from './text.js';
 
 /** @type {(instance: Instance, offset: number) => string} */
@@ -53,7 +54,7 @@ export function profile(session, instance, inputs) {
     const { milliseconds = 0, visits = 0 } = costs.get(index) ?? {};
     costs.set(index, { milliseconds: milliseconds + elapsed, visits: visits + 1 });
   }
-  instance.undo();
+  undoRun(instance);
   session.cancel();
   const steps = [...costs].flatMap(([index, { milliseconds, visits }]) => {
     if (!exports.mote_profile_step(model, index, RECORD)) return [];

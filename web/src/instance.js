@@ -258,11 +258,6 @@ export class Instance {
     this.isFull = false;
   }
 
-  /** As `cancel`, also for a run that has finished: the state does not advance. */
-  undo() {
-    this.exports.mote_web_undo(this.model);
-  }
-
   /** A window on the mote_tensor that a call has just filled in.
    * @type {(known?: Elements) => { data: Elements, dims: number[] }} */
   tensor(known) {
@@ -277,19 +272,5 @@ export class Instance {
   getOutput(index, part, known) {
     while (this.mustRepeat(this.exports.mote_read_output(this.model, index, part, RECORD, ERROR)));
     return this.tensor(known);
-  }
-
-  /** The indices of each output and input that the file pairs. */
-  storedPairs() {
-    const pairs = [];
-    while (this.exports.mote_stored_state(this.model, pairs.length, RECORD, RECORD + 4)) {
-      pairs.push(this.#words.slice(RECORD / 4, RECORD / 4 + 2));
-    }
-    return pairs;
-  }
-
-  /** @type {(output: number, input: number) => void} */
-  keepState(output, input) {
-    while (this.mustRepeat(this.exports.mote_keep_state(this.model, output, input, ERROR)));
   }
 }

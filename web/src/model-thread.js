@@ -66,9 +66,14 @@ async function answer(call) {
       const file = await runConverter(converter, onnx, files, { state, onProgress: (progress) => post({ progress }) });
       return post({ id, value: file }, [file.buffer]);
     }
-    if (call.runtime) arriving = await Instance.create(call.runtime, call.total);
-    if (call.piece) arriving?.append(call.piece);
-    if (call.runtime || call.piece) return post({ id });
+    if (call.runtime) {
+      arriving = await Instance.create(call.runtime, call.total);
+      return post({ id });
+    }
+    if (call.shuttle) {
+      arriving?.append(call.shuttle.subarray(0, call.length));
+      return post({ id, value: call.shuttle }, [call.shuttle.buffer]);
+    }
     if (call.load) return post({ id, value: await load(call.load) });
     if (call.action === 'trace') return post({ id, value: guard.use(trace, call.inputs) });
     if (call.action === 'profile') return post({ id, value: guard.use(profile, call.inputs) });

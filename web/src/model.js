@@ -113,7 +113,7 @@ export async function open(instance, options, startHelpers) {
 
 /** @type {(session: Session, instance: Instance, inputs: Inputs, options: RunOptions | undefined) => any} */
 function runWhole(session, _, inputs, options) {
-  if (options) checkKeys(options, RUN_OPTIONS);
+  if (!IS_LEAN && options) checkKeys(options, RUN_OPTIONS);
   const chosen = session.choose(options?.outputs);
   session.feed(inputs);
   while (!session.advance(0));

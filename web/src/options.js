@@ -24,7 +24,7 @@ function editDistance(a, b) {
 }
 
 /** @type {Set<string>} */
-const warned = new Set();
+const warned = /* @__PURE__ */ new Set();
 
 /** Warns, once, of each key that is not known but is within `farthest` edits of one. Programs may rely on such keys
  * being ignored.
@@ -64,11 +64,12 @@ export function checkModelOptions({ state, cache }) {
 /** @param {LoadOptions} options */
 export function checkOptions(options) {
   checkClasses(options, { onProgress: 'Function', signal: 'AbortSignal' });
-  if (!IS_LEAN) checkModelOptions(options);
-  checkKeys(
-    options,
-    'threads deterministic wasm externalData maxMemory maxLoopIterations seed state cache onProgress signal'.split(' '),
-  );
+  if (!IS_LEAN) {
+    checkModelOptions(options);
+    const known =
+      'threads deterministic wasm externalData maxMemory maxLoopIterations seed state cache onProgress signal';
+    checkKeys(options, known.split(' '));
+  }
   /** @type {(name: 'threads' | 'maxMemory' | 'maxLoopIterations' | 'seed', least: number, most: number) => void} */
   const check = (name, least, most) => {
     const value = options[name];

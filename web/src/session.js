@@ -4,7 +4,8 @@
 /** @import { Instance, Layout } from './instance.js' */
 import { classOf, moteError } from './errors.js';
 import { refuseOption } from './options.js';
-import { checkDims, checkTensor, fromParts, refuse, toParts } from './values.js';
+import { lackOfState, pairPorts, undoRun } from './state.js';
+import { checkDims, checkTensor, find, fromParts, refuse, toParts } from './values.js';
 
 /**
  * A port and what is remembered of it between runs.
@@ -36,14 +37,6 @@ function sameDims(known, given) {
   return true;
 }
 
-/** @type {(bindings: Binding[], side: string, name: string, code?: 'INVALID_OPTION') => Binding} */
-function find(bindings, side, name, code) {
-  const found = bindings.find(({ port }) => port.name === name);
-  if (found) return found;
-  const names = bindings.map(({ port }) => `"${port.name}"`).join(', ');
-  throw moteError(code ?? 'INVALID_INPUT', `the model has no ${side} "${name}"; it has ${names || 'none'}`);
-}
-
 export class Session {
   #instance;
   #inputs;
@@ -64,36 +57,11 @@ export class Session {
     this.#instance = instance;
     const inputs = (this.#inputs = instance.layouts('input').map(bind));
     const outputs = (this.#outputs = instance.layouts('output').map(bind));
-    if (!IS_LEAN || state) this.#pair(state);
+    if (!IS_LEAN) this.#hasStoredPairs = pairPorts(instance, inputs, outputs, state);
+    else if (Object.keys(state ?? {}).length) throw lackOfState();
     this.#returned = outputs.filter(({ partner }) => !partner);
     this.#blankResult = Object.fromEntries(this.#returned.map(({ port }) => [port.name, null]));
     if (!IS_LEAN) this.stateInputs = inputs.filter(({ partner }) => partner);
-  }
-
-  /** @param {LoadOptions['state']} state */
-  #pair(state) {
-    if (IS_LEAN) throw moteError('MISSING_KERNEL', 'this trimmed runtime keeps no state');
-    const stored = this.#instance.storedPairs();
-    this.#hasStoredPairs = stored.length > 0;
-    const pairs = stored.map(([output, input]) => [this.#outputs[output], this.#inputs[input]]);
-    if (state === 'auto' && !stored.length) refuseOption("state: 'auto' needs ONNX, or a file converted with it");
-    for (const [from, to] of Object.entries(typeof state === 'string' ? {} : (state ?? {}))) {
-      pairs.push([
-        find(this.#outputs, 'output', from, 'INVALID_OPTION'),
-        find(this.#inputs, 'input', to, 'INVALID_OPTION'),
-      ]);
-    }
-    for (const [output, input] of pairs) {
-      const isTaken = input.partner && input.partner !== output;
-      if (isTaken || output.element !== input.element || output.kinds.length || input.kinds.length) {
-        refuseOption(
-          `state must pair two tensors of one type, once, unlike "${output.port.name}" and "${input.port.name}"`,
-        );
-      }
-      this.#instance.keepState(output.index, input.index);
-      output.partner = input;
-      input.partner = output;
-    }
   }
 
   describe() {
@@ -104,7 +72,7 @@ export class Session {
 
   reset() {
     if (IS_LEAN) return;
-    this.#instance.exports.mote_reset(this.#instance.model);
+    this.#instance.exports.mote_reset?.(this.#instance.model);
     this.#forgetStatePlaces();
   }
 
@@ -304,7 +272,7 @@ export class Session {
       for (const output of this.#returned) result[output.port.name] = this.read(output, asViews);
       return result;
     } catch (error) {
-      if (!IS_LEAN) this.#instance.undo();
+      if (!IS_LEAN) undoRun(this.#instance);
       throw error;
     }
   }

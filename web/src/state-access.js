@@ -3,6 +3,7 @@
 /** @import { Guard } from './model.js' */
 /** @import { Binding, Session } from './session.js' */
 import { ERROR, RECORD } from './instance.js';
+import { undoRun } from './state.js';
 
 export const STATE_ACCESS = Symbol.for('mote-onnx.state');
 
@@ -46,7 +47,7 @@ export function stateAccess(guard) {
           look();
           instance.cancel();
         } catch (error) {
-          instance.undo();
+          undoRun(instance);
           throw error;
         }
       }),

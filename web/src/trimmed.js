@@ -11,7 +11,8 @@ import { withStream } from './source.js';
 /** @param {Api.LoadOptions} options */
 function runtimeFor(options) {
   if (options.wasm) return compile(options.wasm);
-  const name = IS_LEAN ? 'simd' : suitableFlavours(options).find((flavour) => flavour in TRIMMED_FLAVOURS);
+  if (IS_LEAN) return compileOwn('simd', TRIMMED_FLAVOURS.simd);
+  const name = suitableFlavours(options).find((flavour) => flavour in TRIMMED_FLAVOURS);
   if (!name) throw moteError('NO_RUNTIME', 'no trimmed flavour of the runtime suits this host');
   return compileOwn(name, TRIMMED_FLAVOURS[name]);
 }

@@ -15,6 +15,14 @@ export function refuse({ name }, problem) {
   throw moteError('INVALID_INPUT', `input "${name}" ${problem}`);
 }
 
+/** @type {<Found extends Layout>(layouts: Found[], side: string, name: string, code?: 'INVALID_OPTION') => Found} */
+export function find(layouts, side, name, code) {
+  const found = layouts.find(({ port }) => port.name === name);
+  if (found) return found;
+  const names = layouts.map(({ port }) => `"${port.name}"`).join(', ');
+  throw moteError(code ?? 'INVALID_INPUT', `the model has no ${side} "${name}"; it has ${names || 'none'}`);
+}
+
 /** The shape of `length` bare elements, where the port leaves at most one dimension open.
  * @type {(layout: Layout, length: number) => number[]} */
 function inferDims({ port }, length) {

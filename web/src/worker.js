@@ -12,7 +12,7 @@ import { checkClasses, checkKeys, checkOptions, refuseOption } from './options.j
 import { withStream } from './source.js';
 import { spawn } from './spawn.js';
 
-const PIECE_BYTES = 2 ** 22;
+const PIECE_BYTES = 2 ** 20;
 /** Enough to start a collection. */
 const COLLECTED_BYTES = 2 ** 27;
 const RUN_OPTIONS = ['outputs', 'signal'];
@@ -91,10 +91,13 @@ const sendFile = (link, source, options, runtime) =>
       ]);
     });
     await link.call({ runtime: await runtime, total });
+    // One buffer goes to and fro, since the worker would be slow to collect many.
+    let shuttle = new Uint8Array(PIECE_BYTES);
     for (let bytes; (bytes = await next());) {
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-        const piece = ownCopy(bytes.subarray(at, at + PIECE_BYTES));
-        await link.call({ piece }, [piece.buffer]);
+        const piece = bytes.subarray(at, at + PIECE_BYTES);
+        shuttle.set(piece);
+        shuttle = await link.call({ shuttle, length: piece.length }, [shuttle.buffer]);
       }
     }
   });

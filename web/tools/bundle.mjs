@@ -16,7 +16,7 @@ const MODULES = ['threads', 'cache', 'trimmed'];
 const WORKERS = ['helper-thread', 'model-thread'];
 /** Names that are shortened, since they never leave the bundle that they are in. */
 const PRIVATE_PROPERTIES =
-  /^(Storage|packedBits|(key)?[eE]lement|kinds|port|plain|partner|window|layouts|mustRepeat|setInput|getOutput|storedPairs|keepState|stateInputs|isLent|isFull|holding|advance|choose|feed|collect|describe|session|model|take)$/;
+  /^(Storage|packedBits|(key)?[eE]lement|kinds|port|plain|partner|window|layouts|mustRepeat|setInput|getOutput|stateInputs|isLent|isFull|holding|advance|choose|feed|collect|describe|session|model|take)$/;
 
 const files = process.argv.slice(2);
 const converterVersion = files

@@ -74,6 +74,13 @@ function rootFunctions(sections) {
   return [...exports.filter(({ kind }) => kind === 0).map(({ index }) => index), ...starts];
 }
 
+/** Those that only a runtime with this slot exports.
+ * @type {(sections: Section[], slot: string) => number[]} */
+function exportedWith(sections, slot) {
+  const always = new Set(keptExports(sections).map(({ name }) => name));
+  return keptExports(sections, new Set([slot])).flatMap(({ name, index }) => (always.has(name) ? [] : index));
+}
+
 /** @param {Section[]} sections of the linked module */
 function linkPieces(sections) {
   const functions = functionSpans(sections);
@@ -102,7 +109,7 @@ function linkPieces(sections) {
       for (const { start, end, piece } of owners) if (used && start <= offset && offset < end) piece.uses.add(used);
     });
   }
-  return { roots: rootFunctions(sections).map((index) => functions[index].piece), objects };
+  return { piecesOf: (/** @type {number[]} */ indices) => indices.map((index) => functions[index].piece), objects };
 }
 
 /** @type {<Node>(roots: Iterable<Node>, next: (node: Node) => Iterable<Node>) => Set<Node>} */
@@ -137,7 +144,7 @@ export function findReach(linked, finished, finishedText) {
     throw new Error('binaryen has moved data or table entries');
   }
   const calls = readCalls(finishedText);
-  const { roots, objects } = linkPieces(before);
+  const { piecesOf, objects } = linkPieces(before);
   const slotTable = objects.find(({ piece }) => piece.name?.endsWith('6kSlotsE'))?.piece;
   if (!slotTable?.data) throw new Error('the linked module has no slot table');
 
@@ -156,8 +163,8 @@ export function findReach(linked, finished, finishedText) {
   const slots = [...slotTable.uses].map((slot) => {
     const name = /^_ZN4mote\d+slot_(\w+)E$/.exec(slot.name ?? '')?.[1];
     if (!name) throw new Error(`${slot.name} is in the slot table, but is not a slot`);
-    return { name, ...needsOf([slot], []) };
+    return { name, ...needsOf([slot, ...piecesOf(exportedWith(before, name))], exportedWith(after, name)) };
   });
   if ((slots.length + 1) * 4 !== slotTable.data[1]) throw new Error('a slot is listed twice');
-  return { core: needsOf(roots, rootFunctions(after)), slotTable: slotTable.data[0], slots };
+  return { core: needsOf(piecesOf(rootFunctions(before)), rootFunctions(after)), slotTable: slotTable.data[0], slots };
 }

@@ -24,12 +24,18 @@ const POINTER_BYTES = 4;
 /** No locals; unreachable; end. */
 const EMPTY_BODY = Uint8Array.of(0, 0, 0x0b);
 
-/** All but those behind `trace`, `profile` and mote-onnx/ort.
- * @param {import('./wasm.mjs').Section[]} sections */
-export function keptExports(sections) {
+/** The exports that go with a slot, and not with the core.
+ * @type {Record<string, RegExp>} */
+const SLOT_EXPORTS = { state: /^mote_(stored_state|keep_state|reset|web_undo)$/ };
+
+/** Those of the core and of these slots. The rest are behind `trace`, `profile` and mote-onnx/ort.
+ * @type {(sections: import('./wasm.mjs').Section[], slotNames?: Set<string>) => { name: string, kind: number, index: number }[]} */
+export function keptExports(sections, slotNames = new Set()) {
   const reader = new Reader(sectionOf(sections, SECTION.export).bytes);
   const exports = reader.list(() => ({ name: reader.name(), kind: reader.number(), index: reader.number() }));
-  return exports.filter(({ name }) => !/^mote_(trace|profile|memory_used|state_)/.test(name));
+  const dropped = Object.entries(SLOT_EXPORTS).flatMap(([slot, names]) => (slotNames.has(slot) ? [] : names));
+  dropped.push(/^mote_(trace|profile|memory_used|state_)/);
+  return exports.filter(({ name }) => !dropped.some((names) => names.test(name)));
 }
 
 /** @type {(segments: Uint8Array[], reach: Reach, kept: Needs[]) => void} */
@@ -75,7 +81,7 @@ export function cut(wasm, reach, slotNames) {
   const targets = table.functions.map((target, index) => encodeNumber(entries.has(index + 1) ? target : 0));
   sectionOf(sections, SECTION.element).bytes = Buffer.concat([table.header, encodeList(targets)]);
 
-  const exports = keptExports(sections).map(({ name, kind, index }) =>
+  const exports = keptExports(sections, slotNames).map(({ name, kind, index }) =>
     Buffer.concat([encodeBlock(Buffer.from(name)), encodeNumber(kind), encodeNumber(index)]),
   );
   sectionOf(sections, SECTION.export).bytes = encodeList(exports);
