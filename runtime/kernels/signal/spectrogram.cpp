@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kFramesPerTile = 4 * kLanes;
 
 bool is_finite(float x) { return __builtin_isfinite(x); }
-bool is_finite(F32x4 x) { return !any_lane(x - x != 0); }
+bool is_finite(F32x4 x) { return !any_lane(x * 0.0F != 0); }
 
 class Frames {
  public:
@@ -107,7 +107,7 @@ class Frames {
     const size_t exception_count = params_.exceptions()->size();
     for (size_t bin = 0, next = 0; bin < bins_; ++bin) {
       float sums[2] = {};
-      for (size_t i = 0, power = 0; i < taps_ && (sums[0] == sums[0] || sums[1] == sums[1]); ++i) {
+      for (size_t i = 0, power = 0; i < taps_ && !(__builtin_isnan(sums[0]) && __builtin_isnan(sums[1])); ++i) {
         const float parts[2] = {plan_.roots[power].re, plan_.roots[power].im};
         for (size_t part = 0; part < 2; ++part) {
           const size_t term = (bin * plan_.length + i) * 2 + part;
