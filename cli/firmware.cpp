@@ -1,6 +1,7 @@
 // mote firmware: an image for a board, or a library for the user's own firmware.
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 
 #include "cli/board.h"
 #include "cli/model.h"
@@ -35,7 +36,7 @@ void print_sizes(const Image& image) {
 }
 
 int build_image(const Arguments& arguments) {
-  refuse_options(arguments, {"--cpu", "--float-abi", "--name"}, "goes with --library");
+  refuse_options(arguments, {"--cpu", "--float-abi", "--name", "--replaceable"}, "goes with --library");
   const bool emulates = arguments.has("--emulate");
   const bool flashes = arguments.has("--flash");
   if (emulates && flashes) wrong_usage("give --emulate or --flash, not both");
@@ -81,6 +82,19 @@ std::string identifier_for(const std::string& path) {
   return lower_case(name);
 }
 
+// Arduino would link one of these, with a header that may no longer describe it.
+void note_other_archives(const std::string& folder, const std::string& name,
+                         const std::map<std::string, std::string>& written) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> others;
+  for (const auto& entry : fs::recursive_directory_iterator(join_path(folder, "src"))) {
+    const std::string file = entry.path().lexically_relative(folder).string();
+    if (name_of_file(file) == "lib" + name + ".a" && !written.contains(file)) others.push_back(file);
+  }
+  std::ranges::sort(others);
+  if (!others.empty()) print_note("these are from earlier: delete them if the model has changed: " + joined(others));
+}
+
 int build_library(const Arguments& arguments) {
   refuse_options(arguments, {"--emulate", "--flash", "--dry-run", "--port"}, "is for an image, not for --library");
   if (arguments.has("--board")) refuse_options(arguments, {"--cpu", "--float-abi"}, "is decided by --board");
@@ -93,9 +107,15 @@ int build_library(const Arguments& arguments) {
     wrong_usage("--name must be a letter and then letters, digits and underscores, not \"", name, "\"");
   }
 
+  const bool is_replaceable = arguments.has("--replaceable");
+  convert::Options options = conversion_options(arguments);
+  // Which channels are dead depends on the weights, and decides the shapes.
+  if (is_replaceable) options.disabled_passes.insert("dead-channels");
+
   std::vector<LibraryModel> models;
   for (const std::string& path : arguments.operands()) {
-    auto session = open_model(path, arguments);
+    convert::Bytes file = load_model(path, arguments, options);
+    auto session = about(path, [&] { return open_session(std::move(file), arguments); });
     const std::string prefix = arguments.operands().size() == 1 ? name : name + "_" + identifier_for(path);
     if (std::any_of(models.begin(), models.end(), [&](const LibraryModel& other) { return other.prefix == prefix; })) {
       fail("two of the models would both be called ", prefix, ": rename one of the files");
@@ -105,17 +125,26 @@ int build_library(const Arguments& arguments) {
       fail(path, ": a library needs its memory planned beforehand, but ", *obstacle,
            ". Such a model runs through <mote/mote.h>");
     }
-    models.push_back({prefix, std::get<FixedPlan>(std::move(planned)), std::move(session)});
+    models.push_back({prefix, std::get<FixedPlan>(std::move(planned)), std::move(session), is_replaceable});
   }
-  for (const auto& [file, contents] : make_library(name, models, *processor)) {
+  std::vector<Processor> processors = {*processor};
+  // Arduino's cores for one processor differ in their ABI.
+  if (!arguments.has("--float-abi") && processor->float_abi == "hard" && is_softfp_in_arduino(*processor)) {
+    processors.push_back(find_processor(processor->name, "softfp", processor->flush_subnormals));
+  }
+  const std::map<std::string, std::string> files = make_library(name, models, processors);
+  for (const auto& [file, contents] : files) {
     const std::string path = join_path(folder, file);
     make_folder(folder_of(path));
     write_file(path, contents);
   }
-  print_line(text_of("wrote a library for ", processor->name, ": see ", join_path(folder, "src/" + name + ".h")));
+  note_other_archives(folder, name, files);
+  print_line(text_of("wrote a library for ", processor->is_portable() ? "any processor" : processor->name, ": see ",
+                     join_path(folder, "src/" + name + ".h")));
   for (const LibraryModel& model : models) {
     print_line(text_of(model.prefix, "_run: ", model.plan.data.size(), " bytes of weights, an arena of ",
                        model.plan.arena_bytes));
+    if (is_replaceable) print_line("  their blob is " + join_path(folder, model.prefix + ".weights"));
   }
   return 0;
 }
@@ -136,9 +165,10 @@ Command firmware_command() {
       {"--port", "PATH", "the drive or serial port to flash, where it is not found by itself"},
       {"--dry-run", nullptr, "say what --flash would do instead"},
       {"--library", nullptr, "write a library for your own firmware, of one or more models"},
-      {"--cpu", "NAME", "the library's processor, such as cortex-m4 or rv32imac"},
+      {"--cpu", "NAME", "the library's processor, such as cortex-m4 or rv32imac; portable for sources only"},
       {"--float-abi", "soft|softfp|hard", "the library's; by default hard, if the processor can have a float unit"},
       {"--name", "PREFIX", "what the library's names start with; by default, model"},
+      {"--replaceable", nullptr, "let the library run on a blob of retrained weights, and write this model's"},
       {"--flush-subnormals", nullptr, "use Helium for float32, although it flushes subnormals to zero"},
   };
   return {"firmware", "MODEL (--board B | --library --cpu C) -o DIR [options]",

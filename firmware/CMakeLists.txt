@@ -13,4 +13,4 @@ mote_configure_tool(mote_firmware)
 
 # Firmware is compiled against this build's readers, where the command runs from its checkout.
 file(RELATIVE_PATH generated "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")
-set_source_files_properties(compiler.cpp PROPERTIES COMPILE_DEFINITIONS MOTE_GENERATED_FOLDER="${generated}")
+set_source_files_properties(sources.cpp PROPERTIES COMPILE_DEFINITIONS MOTE_GENERATED_FOLDER="${generated}")

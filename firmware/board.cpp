@@ -26,6 +26,7 @@ Processor read_processor(const Settings& settings, bool flush_subnormals) {
     return about(settings.place_of(key), [&] { return find_processor(cpu, float_abi, flush_subnormals); });
   };
   const Processor usual = find("cpu", std::nullopt);
+  if (usual.is_portable()) settings.refuse("cpu", "a processor that mote can compile for");
   return settings.has("float_abi") ? find("float_abi", settings.text("float_abi")) : usual;
 }
 

@@ -4,27 +4,12 @@
 #include <cstdlib>
 
 #include "converter/host/slots.h"
+#include "firmware/bytes.h"
 #include "firmware/host/files.h"
 #include "firmware/host/messages.h"
 
 namespace mote::firmware {
 namespace {
-
-// FNV-1a.
-uint64_t hash_of(std::string_view text) {
-  uint64_t hash = 14695981039346656037U;
-  for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 1099511628211U;
-  return hash;
-}
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
-    end = std::min(text.find('\n', begin), text.size());
-    lines.push_back(text.substr(begin, end - begin));
-  }
-  return lines;
-}
 
 std::string cache_folder() {
   for (const auto& [variable, folder] :
@@ -33,24 +18,6 @@ std::string cache_folder() {
     if (root != nullptr && *root != '\0') return join_path(root, folder);
   }
   fail("set MOTE_CACHE to a folder in which to keep compiled kernels");
-}
-
-// A checkout's command uses the readers of its own build; a package or an installation has them beside the sources.
-std::string readers_folder() {
-  const std::string root = source_folder();
-  const std::string built = join_path(root, MOTE_GENERATED_FOLDER);
-  for (const std::string& folder : {built, join_path(root, "generated")}) {
-    if (is_file(join_path(folder, "format/model_generated.h"))) return folder;
-  }
-  fail("the generated readers are missing from ", join_path(root, "generated"));
-}
-
-void list_sources(const std::string& root, const std::string& folder, std::vector<std::string>& sources) {
-  for (const std::string& name : list_folder(join_path(root, folder))) {
-    const std::string path = join_path(folder, name);
-    if (name.ends_with(".cpp")) sources.push_back(path);
-    if (is_folder(join_path(root, path))) list_sources(root, path, sources);
-  }
 }
 
 // Lines are as "00000010 T name", with spaces in place of the address for what is undefined.
@@ -74,14 +41,7 @@ bool belongs_to_runtime(const std::string& symbol) {
 }  // namespace
 
 Compiler::Compiler(Processor processor, bool fixed_plan)
-    : processor_(std::move(processor)), fixed_plan_(fixed_plan), version_(require_tool(processor_.tool("g++"))) {
-  const std::string root = source_folder();
-  include_folders_ = {root, join_path(root, "runtime/include"), join_path(root, "embedded/freestanding"),
-                      readers_folder()};
-  list_sources(root, "runtime", runtime_sources_);
-  // The generated source of a complete image includes this one, with its own list of slots.
-  std::erase(runtime_sources_, "runtime/core/slot_table.cpp");
-}
+    : processor_(std::move(processor)), fixed_plan_(fixed_plan), version_(require_tool(processor_.tool("g++"))) {}
 
 CommandLine Compiler::flags() const {
   CommandLine flags = processor_.flags();
@@ -105,59 +65,22 @@ const char* Compiler::optimization_for(const std::string& source) {
   return is_hot ? "-O2" : "-Os";
 }
 
-const Compiler::File* Compiler::find_file(const std::string& name, const std::string& beside) {
-  std::vector<std::string> paths = {name};
-  if (!name.starts_with('/')) {
-    paths.clear();
-    if (!beside.empty()) paths.push_back(join_path(beside, name));
-    for (const std::string& folder : include_folders_) paths.push_back(join_path(folder, name));
-  }
-  for (const std::string& path : paths) {
-    const auto [entry, is_new] = files_.try_emplace(path);
-    if (is_new && is_file(path)) {
-      File& file = entry->second.emplace(File{path, read_text(path)});
-      file.hash = hash_of(file.text);
-      for (const std::string_view line : lines_of(file.text)) {
-        const size_t open = line.starts_with("#include ") ? line.find_first_of("\"<") : std::string_view::npos;
-        if (open == std::string_view::npos) continue;
-        file.includes.emplace_back(line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1));
-      }
-    }
-    if (entry->second) return &*entry->second;
-  }
-  return nullptr;
-}
-
-std::map<std::string, std::string> Compiler::files_read_by(const std::string& source) {
-  std::map<std::string, std::string> found;
-  std::vector<std::pair<std::string, std::string>> pending = {{source, ""}};
-  while (!pending.empty()) {
-    const auto [name, beside] = pending.back();
-    pending.pop_back();
-    const File* file = find_file(name, beside);
-    if (file == nullptr || !found.emplace(name, file->path).second) continue;
-    for (const std::string& included : file->includes) pending.emplace_back(included, folder_of(file->path));
-  }
-  if (found.empty()) fail("mote's sources lack ", source);
-  return found;
-}
-
 std::string Compiler::cache_stem(const std::string& source) {
   // The number stands for what build() does to an object.
   std::string key = "2 " + version_ + optimization_for(source);
   for (const std::string& flag : flags()) key += " " + flag;
-  for (const auto& [name, path] : files_read_by(source)) key += text_of(" ", files_.at(path)->hash);
+  for (const auto& [name, file] : sources_.read_by(source)) key += text_of(" ", file->hash);
   return join_path(cache_folder(), text_of(processor_.name, "/", name_of_file(source), ".", hash_of(key)));
 }
 
 std::string Compiler::build(const std::string& source, const std::string& path, const std::string& object) const {
   CommandLine command = flags();
   command.insert(command.begin(), processor_.tool("g++"));
-  for (const std::string& folder : include_folders_) command.push_back("-I" + folder);
+  for (const std::string& folder : sources_.include_folders()) command.push_back("-I" + folder);
   command.insert(command.end(), {"-iquote", folder_of(path), optimization_for(source), "-c", path, "-o", object});
   run_tool(command);
-  // See runtime/math/arm_addition.cpp. The Cortex-M0's libgcc has other routines, which are right.
-  if (!processor_.is_riscv && !processor_.name.starts_with("cortex-m0")) {
+  // See runtime/math/arm_addition.cpp. The libgcc of the M0 and the M23 has other routines, which are right.
+  if (!processor_.is_riscv && !processor_.name.starts_with("cortex-m0") && processor_.name != "cortex-m23") {
     run_tool({processor_.tool("objcopy"), "--redefine-sym", "__aeabi_dadd=mote_add_doubles", "--redefine-sym",
               "__aeabi_dsub=mote_subtract_doubles", object});
   }
@@ -170,7 +93,7 @@ Object Compiler::compile(const std::string& source) {
   if (!is_file(stem + ".symbols") || !is_file(stem + ".o")) {
     const TemporaryFolder folder;
     const std::string object = join_path(folder.path(), "object.o");
-    const std::string symbols = build(source, find_file(source)->path, object);
+    const std::string symbols = build(source, sources_.read_by(source).at(source)->path, object);
     make_folder(folder_of(stem));
     write_file(stem + ".o", read_file(object));
     write_file(stem + ".symbols", symbols);
@@ -186,16 +109,10 @@ std::vector<std::string> Compiler::candidates_for(const std::string& symbol, con
   for (const SlotInfo* slot : convert::all_slots()) {
     if (symbol == text_of("mote::slot_", slot->name)) return {slot->source};
   }
-  // Anything else is declared in a header that its user reads, so the sources named after those come first.
-  const auto headers = files_read_by(user);
+  if (symbol == "mote_add_doubles" || symbol == "mote_subtract_doubles") return {Sources::kArmAddition};
   std::vector<std::pair<int, std::string>> ranked;
-  for (const std::string& source : runtime_sources_) {
-    const auto is_beside = [&](const auto& header) { return folder_of(header.first) == folder_of(source); };
-    const auto is_named_after = [&](const auto& header) {
-      return source.starts_with(header.first.substr(0, header.first.rfind('.')));
-    };
-    const int rank = std::ranges::any_of(headers, is_named_after) ? 1 : std::ranges::any_of(headers, is_beside) ? 2 : 3;
-    ranked.emplace_back(objects_.contains(source) ? 0 : rank, source);
+  for (const auto& [source, distance] : sources_.distances_from(user)) {
+    ranked.emplace_back(objects_.contains(source) ? -1 : distance, source);
   }
   std::ranges::sort(ranked);
   std::vector<std::string> sources;

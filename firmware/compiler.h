@@ -5,6 +5,7 @@
 #include <set>
 
 #include "firmware/processor.h"
+#include "firmware/sources.h"
 
 namespace mote::firmware {
 
@@ -34,19 +35,7 @@ class Compiler {
   // Adds objects from runtime/ until nothing of mote's is undefined.
   void complete(std::vector<Object>& objects);
 
-  // The source and all that it includes, from the name that includes each to where it is.
-  std::map<std::string, std::string> files_read_by(const std::string& source);
-
  private:
-  struct File {
-    std::string path;
-    std::string text;
-    uint64_t hash = 0;
-    std::vector<std::string> includes;
-  };
-
-  // Null for a header of the compiler's own.
-  const File* find_file(const std::string& name, const std::string& beside = "");
   std::string cache_stem(const std::string& source);
   // Writes the object, and returns its symbols as nm lists them.
   std::string build(const std::string& source, const std::string& path, const std::string& object) const;
@@ -56,9 +45,7 @@ class Compiler {
   Processor processor_;
   bool fixed_plan_;
   std::string version_;
-  std::vector<std::string> include_folders_;
-  std::vector<std::string> runtime_sources_;
-  std::map<std::string, std::optional<File>> files_;
+  Sources sources_;
   std::map<std::string, Object> objects_;
 };
 

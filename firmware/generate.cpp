@@ -12,10 +12,17 @@ namespace {
 
 constexpr const char* kHeading = "// Written by mote firmware.\n";
 
-// The linker script measures the model by these sections.
-std::string in_model_section(const std::string& name) {
-  return "[[gnu::section(\".rodata.mote_model." + name + "\")]] ";
-}
+// The linker script measures the model by these sections. Code that may be loaded anywhere cannot keep its pointers
+// among constants.
+constexpr const char* kSectionMacro = R"(
+#if defined(__ELF__) && !defined(__PIC__)
+#define MOTE_MODEL_SECTION(name) [[gnu::section(".rodata.mote_model." #name)]]
+#else
+#define MOTE_MODEL_SECTION(name)
+#endif
+)";
+
+std::string in_model_section(const std::string& name) { return "MOTE_MODEL_SECTION(" + name + ") "; }
 
 // As a string literal, which compiles many times faster than a list of numbers.
 std::string byte_array(const std::string& name, const convert::Bytes& bytes) {
@@ -89,18 +96,22 @@ std::string checksum_definition(const convert::Session& session) {
 
 }  // namespace
 
+std::string plan_initializer(const FixedPlan& plan, const std::string& name, bool with_tables) {
+  const auto table = [&](const char* ending) { return with_tables ? name + ending : "nullptr"; };
+  return braced(table("_data"), table("_dims"), table("_tensors"), table("_operands"), table("_steps"), name + "_slots",
+                plan.input_count, plan.output_count, plan.steps.size(), plan.deterministic ? "true" : "false",
+                text_of(plan.seed, "U"));
+}
+
 std::string plan_source(const FixedPlan& plan, const std::string& name) {
-  std::string text = text_of(kHeading, "#include \"embedded/plan/plan.h\"\n\nnamespace mote {\n");
+  std::string text = text_of(kHeading, "#include \"embedded/plan/plan.h\"\n", kSectionMacro, "\nnamespace mote {\n");
   for (const std::string& slot : plan.slots) {
     if (!slot.empty()) text += "extern const Slot slot_" + slot + ";\n";
   }
   text +=
       "}  // namespace mote\n\n" + tables(plan, name) + "\nextern \"C\" {\n\n" + byte_array(name + "_data", plan.data);
-  text += text_of("\n", in_model_section(name + "_plan"), "extern constinit const mote::plan::Plan ", name, "_plan = ",
-                  braced(name + "_data", name + "_dims", name + "_tensors", name + "_operands", name + "_steps",
-                         name + "_slots", plan.input_count, plan.output_count, plan.steps.size(),
-                         plan.deterministic ? "true" : "false", text_of(plan.seed, "U")),
-                  ";\n\n");
+  text += text_of("\n", in_model_section(name + "_plan"), "extern constinit const mote::plan::Plan ", name,
+                  "_plan = ", plan_initializer(plan, name, true), ";\n\n");
   return text + run_function(plan, name) + "\n}  // extern \"C\"\n";
 }
 
@@ -111,7 +122,8 @@ std::string fixed_image_source(const FixedPlan& plan, const convert::Session& se
 
 std::string complete_image_source(const convert::Session& session) {
   const mote_options& options = session.model()->options;
-  return text_of(kHeading, "#define MOTE_SLOTS_FILE \"image_slots.def\"\n#include \"runtime/core/slot_table.cpp\"\n",
+  return text_of(kHeading, kSectionMacro,
+                 "#define MOTE_SLOTS_FILE \"image_slots.def\"\n#include \"runtime/core/slot_table.cpp\"\n",
                  checksum_definition(session), "extern \"C\" {\n", byte_array("image_file", session.file()),
                  "extern const uint32_t image_file_bytes = ", session.file().size(), ";\n",
                  "extern const mote_options image_options = {.size = sizeof(mote_options), .deterministic = ",

@@ -106,7 +106,7 @@ Image::Sizes Image::link(std::vector<Object> objects, const std::string& elf) {
   objects.push_back(compiler_->compile(join_path(board_.folder, "board.cpp")));
 
   const std::string own_script = join_path(board_.folder, "link.ld");
-  CommandLine command = processor.flags();
+  CommandLine command = processor.link_flags();
   command.insert(command.begin(), processor.tool("gcc"));
   for (const auto& [name, value] : {std::pair{"flash_origin", board_.flash.origin},
                                     {"ram_origin", board_.ram.origin},

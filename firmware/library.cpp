@@ -1,25 +1,57 @@
 #include "firmware/library.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
-#include <cstdio>
 
 #include "firmware/compiler.h"
-#include "firmware/generate.h"
 #include "firmware/host/files.h"
 #include "firmware/host/messages.h"
-#include "firmware/labels.h"
+#include "firmware/weights_blob.h"
 
 namespace mote::firmware {
 namespace {
 
-using Settings = std::vector<std::pair<std::string, std::string>>;
+using Blanks = std::vector<std::pair<std::string, std::string>>;
+// Contents by name.
+using Files = std::map<std::string, std::string>;
+
+struct ArduinoFolder {
+  std::string_view cpu;
+  std::string_view float_abi;
+  const char* folder;
+};
+
+// Arduino looks in src/ for the board's build.mcu, and in that for the -mfpu and -mfloat-abi of the core's command,
+// joined by "-". These are the cores' names where they are not mote's, and where softfp is in use.
+constexpr ArduinoFolder kArduinoFolders[] = {
+    {"cortex-m4", "softfp", "cortex-m4/fpv4-sp-d16-softfp"},  // Nano 33 BLE
+    {"cortex-m7", "softfp", "cortex-m7/fpv5-d16-softfp"},     // Portenta H7, GIGA
+    {"cortex-m7", "hard", "cortex-m7/fpv5-d16-hard"},         // STM32, in three spellings
+    {"cortex-m7", "hard", "cortex-m7/fpv4-sp-d16-hard"},
+    {"cortex-m7", "hard", "imxrt1062/fpv5-d16-hard"},       // Teensy 4
+    {"cortex-m33", "softfp", "cortex-m33/softfp"},          // Pico 2
+    {"cortex-m33", "hard", "cortex-m33/fpv4-sp-d16-hard"},  // STM32
+    {"rv32imc", "soft", "esp32c3"},
+    {"rv32imac", "soft", "esp32c6"},
+    {"rv32imac", "soft", "esp32h2"},
+    {"rv32imafc", "hard", "esp32p4"},
+};
+
+// The first is the one that all but Arduino use.
+std::vector<std::string> archive_paths(const std::string& name, const Processor& processor) {
+  const bool names_unit = !processor.fpu.empty() && !processor.is_riscv;
+  std::vector<std::string> paths = {processor.name +
+                                    (names_unit ? "/" + processor.fpu + "-" + processor.float_abi : "")};
+  for (const auto& [cpu, float_abi, folder] : kArduinoFolders) {
+    if (cpu == processor.name && float_abi == processor.float_abi) paths.emplace_back(folder);
+  }
+  for (std::string& path : paths) path = text_of("src/", path, "/lib", name, ".a");
+  return paths;
+}
 
 // A file of embedded/library, with each @KEY@ replaced.
-std::string filled_in(const std::string& name, const Settings& settings) {
+std::string filled_in(const std::string& name, const Blanks& blanks) {
   std::string text = read_text(join_path(source_folder(), "embedded/library/" + name + ".in"));
-  for (const auto& [key, value] : settings) {
+  for (const auto& [key, value] : blanks) {
     const std::string mark = "@" + key + "@";
     for (size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + value.size())) {
       text.replace(at, mark.size(), value);
@@ -28,170 +60,163 @@ std::string filled_in(const std::string& name, const Settings& settings) {
   return text;
 }
 
-std::string in_capitals(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
-
-// Whatever the text holds, this is one C string, and holds no trigraph.
-std::string quoted(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    char escape[5];
-    std::snprintf(escape, sizeof escape, "\\%03o", byte);
-    const bool is_plain = byte >= ' ' && byte < 0x7f && c != '"' && c != '\\' && c != '?';
-    literal += is_plain ? std::string(1, c) : escape;
-  }
-  return literal + "\"";
-}
-
-// Types that C lacks are given as their bits.
-std::string c_type_of(Type type) {
-  if (type == Type::kFloat32) return "float";
-  if (type == Type::kFloat64) return "double";
-  return text_of(convert::is_signed_integer(type) ? "int" : "uint", 8 * size_of(type), "_t");
-}
-
-// An array's initialiser, of strings or of integers.
-std::string initialiser_of(const convert::Array& labels) {
-  std::string text;
-  const auto add = [&](const std::string& item) { text += (text.empty() ? "" : ", ") + item; };
-  for (const std::string& label : labels.strings) add(quoted(label));
-  for (const int64_t label : labels.type != Type::kString ? labels.to_ints() : convert::Ints()) {
-    // C has no literal for the lowest.
-    add(label == INT64_MIN ? "INT64_MIN" : text_of(label));
-  }
-  return "{" + text + "}";
-}
-
-struct PortText {
-  std::string declarations;
-  std::string definition;
-};
-
-PortText describe_port(const LibraryModel& model, bool is_input, uint32_t index) {
-  const FixedPlan& plan = model.plan;
-  mote_port port;
-  (is_input ? mote_input_port : mote_output_port)(model.session->model(), index, &port);
-  const plan::TensorEntry& tensor = plan.tensors[plan.operands[is_input ? index : plan.input_count + index]];
-  std::string dims;
-  uint64_t count = 1;
-  for (const int32_t dim : std::span(plan.dims).subspan(tensor.dims_at, tensor.rank)) {
-    dims += text_of(dims.empty() ? "" : ", ", dim);
-    count *= static_cast<uint64_t>(dim);
-  }
-
-  const std::string function = text_of(model.prefix, is_input ? "_input_" : "_output_", index);
-  std::string text = text_of("/* ", tensor.type, " [", dims, "] */\n");
-  const auto define = [&](const char* fact, const auto& value) {
-    text += text_of("#define ", in_capitals(function), "_", fact, " ", value, "\n");
-  };
-  define("NAME", quoted(port.name));
-  define("RANK", tensor.rank);
-  if (tensor.rank != 0) define("DIMS", "{" + dims + "}");
-  define("COUNT", count);
-  define("BYTES", count * size_of(tensor.type));
-  if (const auto labels = is_input ? std::nullopt : labels_of(*model.session, index)) {
-    define("LABEL_COUNT", labels->count());
-    define("LABELS", initialiser_of(*labels));
-  }
-  if (port.scale != 0 && std::isfinite(port.scale)) {
-    char scale[32];
-    std::snprintf(scale, sizeof scale, "%.8ef", port.scale);
-    define("SCALE", std::string(scale));
-    define("ZERO_POINT", text_of("(", port.zero_point, ")"));
-  }
-  const std::string constness = is_input ? "" : "const ";
-  const std::string pointer = constness + c_type_of(tensor.type) + "*";
-  const std::string signature = text_of(pointer, " ", function, "(", constness, "void* arena)");
-  const std::string base =
-      tensor.in_arena != 0 ? "static_cast<" + constness + "uint8_t*>(arena)" : model.prefix + "_data";
-  return {text + signature + ";\n\n", text_of("\nextern \"C\" ", signature, " {\n  return reinterpret_cast<", pointer,
-                                              ">(", base, " + ", uint32_t{tensor.offset}, ");\n}\n")};
-}
-
-// Arduino looks for an archive under the processor's name and then, if it has one, its float unit's.
-std::string archive_folder(const Processor& processor) {
-  const std::string folder = "src/" + processor.name;
-  return processor.fpu.empty() || processor.is_riscv ? folder
-                                                     : text_of(folder, "/", processor.fpu, "-", processor.float_abi);
-}
-
 std::string cmake_list(const std::vector<std::string>& words) {
   std::string text;
   for (const std::string& word : words) text += "\n    " + word;
   return text;
 }
 
-}  // namespace
-
-std::map<std::string, std::string> make_library(const std::string& name, const std::vector<LibraryModel>& models,
-                                                const Processor& processor) {
+// Returns the archive, and adds the names of those of mote's sources that are in it to `used`.
+std::string make_archive(const Files& generated, const Processor& processor, std::set<std::string>& used) {
   Compiler compiler(processor, true);
   const TemporaryFolder folder;
-  std::map<std::string, std::string> files;
   std::vector<Object> objects;
-  std::string declarations;
-  uint64_t arena_bytes = 0;
-  for (const LibraryModel& model : models) {
-    std::string source = plan_source(model.plan, model.prefix);
-    if (models.size() > 1) {
-      declarations += text_of("#define ", in_capitals(model.prefix), "_ARENA_BYTES ", model.plan.arena_bytes, "\n\n");
-    }
-    for (const bool is_input : {true, false}) {
-      for (uint32_t index = 0; index < (is_input ? model.plan.input_count : model.plan.output_count); ++index) {
-        const PortText port = describe_port(model, is_input, index);
-        declarations += port.declarations;
-        source += port.definition;
-      }
-    }
-    declarations += "int " + model.prefix + "_run(void* arena);\n\n";
-    arena_bytes = std::max(arena_bytes, model.plan.arena_bytes);
-
-    const std::string file = model.prefix + "_model.cpp";
-    write_file(join_path(folder.path(), file), source);
-    objects.push_back(compiler.compile_once(join_path(folder.path(), file)));
-    objects.back().source = file;
-    files["sources/" + file] = std::move(source);
+  for (const auto& [name, text] : generated) {
+    write_file(join_path(folder.path(), name), text);
+    objects.push_back(compiler.compile_once(join_path(folder.path(), name)));
   }
   objects.push_back(compiler.compile("embedded/plan/executor.cpp"));
   compiler.complete(objects);
+  for (const Object& object : std::span(objects).subspan(generated.size())) used.insert(object.source);
 
   // One member a source, so that two libraries that are linked together share their kernels.
   const std::string archive = join_path(folder.path(), "library.a");
   CommandLine archiver = {processor.tool("ar"), "qcsD", archive};
-  std::vector<std::string> sources;
-  std::vector<std::string> hot_sources;
-  for (const Object& object : objects) {
-    archiver.push_back(object.path);
-    sources.push_back("sources/" + object.source);
-    if (Compiler::optimization_for(object.source) == std::string_view("-O2")) hot_sources.push_back(sources.back());
-    if (sources.size() <= models.size()) continue;
-    for (const auto& [included, path] : compiler.files_read_by(object.source))
-      files["sources/" + included] = read_text(path);
-  }
+  for (const Object& object : objects) archiver.push_back(object.path);
   run_tool(archiver);
+  return read_text(archive);
+}
 
-  const std::string archive_path = archive_folder(processor) + "/lib" + name + ".a";
-  const Settings settings = {{"name", name},
-                             {"NAME", in_capitals(name)},
-                             {"cpu", processor.name},
-                             {"float_abi", processor.float_abi},
-                             {"archive", archive_path},
-                             {"arena_bytes", text_of(std::max<uint64_t>(arena_bytes, 16))},
-                             {"sources", cmake_list(sources)},
-                             {"hot_sources", cmake_list(hot_sources)},
-                             {"flags", cmake_list(compiler.flags())},
-                             // Last, since it holds the model's own text.
-                             {"declarations", declarations}};
-  files[archive_path] = read_text(archive);
-  files["src/" + name + ".h"] = filled_in("header.h", settings);
-  for (const char* file : {"CMakeLists.txt", "library.properties", "zephyr/module.yml", "zephyr/CMakeLists.txt"}) {
-    files[file] = filled_in(file, settings);
+// Sources that need no include path and no flag but the language's version, since Arduino takes neither from a
+// library. They lie in one folder, where they hide no header of the user's, and no two objects get the same name.
+class FlatSources {
+ public:
+  FlatSources(std::string folder, const Processor& processor) : folder_(std::move(folder)) {
+    opening_ =
+        text_of("#define MOTE_FIXED_PLAN 1\n", processor.flush_subnormals ? "#define MOTE_FLUSH_SUBNORMALS 1\n" : "",
+                "#include \"embedded/library/prelude.h\"\n");
   }
+
+  void add(const std::string& source) { add(source, sources_.read_by(source).at(source)->text); }
+
+  void add(const std::string& name, const std::string& text) {
+    const std::string path = folder_ + flat_name(name);
+    const auto [entry, is_new] = files.try_emplace(path);
+    if (!is_new) return;
+    const bool is_compiled = name.ends_with(".cpp");
+    if (is_compiled) compiled.push_back(path);
+    if (is_compiled && Compiler::optimization_for(name) == std::string_view("-O2")) hot.push_back(path);
+    const std::string whole = is_compiled ? opening_ + text : text;
+    for (const std::string_view line : lines_of(whole)) {
+      const std::string included(included_by(line));
+      const bool is_own = !included.empty() && sources_.has(included);
+      entry->second += text_of(is_own ? "#include \"" + flat_name(included) + "\"" : line, "\n");
+      if (is_own) add(included);
+    }
+  }
+
+  Files files;
+  std::vector<std::string> compiled;
+  std::vector<std::string> hot;
+
+ private:
+  static std::string flat_name(std::string name) {
+    std::ranges::replace(name, '/', '_');
+    return name.find('.') == std::string::npos ? "standard_" + name + ".h" : name;
+  }
+
+  std::string folder_;
+  std::string opening_;
+  Sources sources_;
+};
+
+std::set<std::string> slots_of(const std::vector<LibraryModel>& models) {
+  std::set<std::string> slots;
+  for (const LibraryModel& model : models) slots.insert(model.plan.slots.begin(), model.plan.slots.end());
+  return slots;
+}
+
+std::string zeroed_inputs(const LibraryModel& model) {
+  std::string text;
+  for (uint32_t index = 0; index < model.plan.input_count; ++index) {
+    const std::string input = text_of(model.prefix, "_input_", index);
+    text += text_of("  memset(", input, "(arena), 0, ", in_capitals(input), "_BYTES);\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+bool is_softfp_in_arduino(const Processor& processor) {
+  return std::ranges::any_of(kArduinoFolders, [&](const ArduinoFolder& entry) {
+    return entry.cpu == processor.name && entry.float_abi == "softfp";
+  });
+}
+
+Files make_library(const std::string& name, const std::vector<LibraryModel>& models,
+                   const std::vector<Processor>& processors) {
+  const Processor& processor = processors[0];
+  const bool is_portable = processor.is_portable();
+  Files files;
+  Files generated;
+  std::string declarations;
+  uint64_t arena_bytes = 16;
+  for (const LibraryModel& model : models) {
+    if (models.size() > 1) {
+      declarations += text_of("#define ", in_capitals(model.prefix), "_ARENA_BYTES ", model.plan.arena_bytes, "\n\n");
+    }
+    Interface interface = interface_of(model);
+    declarations += interface.declarations;
+    generated[model.prefix + "_model.cpp"] = std::move(interface.definitions);
+    arena_bytes = std::max(arena_bytes, model.plan.arena_bytes);
+    if (!model.is_replaceable) continue;
+    const convert::Bytes blob = weights_blob(model);
+    files[model.prefix + ".weights"].assign(blob.begin(), blob.end());
+  }
+
+  std::set<std::string> used = is_portable ? Sources().enough_for(slots_of(models)) : std::set<std::string>();
+  std::vector<std::string> abis;
+  std::vector<std::string> archives_by_abi;
+  for (const Processor& variant : std::span(processors).first(is_portable ? 0 : processors.size())) {
+    const std::string archive = make_archive(generated, variant, used);
+    for (const std::string& path : archive_paths(name, variant)) files[path] = archive;
+    abis.push_back(variant.float_abi);
+    archives_by_abi.push_back(text_of("\"", variant.float_abi, "\": \"", archive_paths(name, variant)[0], "\""));
+  }
+
+  // Arduino and PlatformIO compile whatever is under src/.
+  const std::string folder = is_portable ? "src/" + name + "_sources/" : "sources/";
+  FlatSources sources(folder, processor);
+  for (const auto& [file, text] : generated) sources.add(file, text);
+  for (const std::string& source : used) sources.add(source);
+  files.merge(sources.files);
   const std::string license = join_path(source_folder(), "LICENSE");
-  if (is_file(license)) files["sources/LICENSE"] = read_text(license);
+  if (is_file(license)) files[folder + "LICENSE"] = read_text(license);
+
+  const Blanks blanks = {
+      {"weights", models[0].is_replaceable ? filled_in("weights.h", {}) : ""},
+      {"name", name},
+      {"NAME", in_capitals(name)},
+      {"target", is_portable ? "any processor" : text_of(processor.name, " with the float ABI ", joined(abis))},
+      {"archive", archive_paths(name, processor)[0]},
+      {"archives_by_abi", joined(archives_by_abi)},
+      {"arena_bytes", text_of(arena_bytes)},
+      {"sources", cmake_list(sources.compiled)},
+      {"hot_sources", cmake_list(sources.hot)},
+      {"flags", is_portable ? "" : cmake_list(Compiler(processor, true).flags())},
+      {"prefix", models[0].prefix},
+      {"PREFIX", in_capitals(models[0].prefix)},
+      {"zeroed_inputs", zeroed_inputs(models[0])},
+      // Last, since it holds the model's own text.
+      {"declarations", declarations}};
+  files["src/" + name + ".h"] = filled_in("header.h", blanks);
+  files[text_of("examples/", name, "_run/", name, "_run.ino")] = filled_in("example.ino", blanks);
+  for (const char* file : {"idf_component.yml", "zephyr/module.yml"}) files[file] = filled_in(file, blanks);
+  const std::string kind = is_portable ? "portable/" : "prebuilt/";
+  for (const std::string file : {"CMakeLists.txt", "library.json", "library.properties", "zephyr/CMakeLists.txt"}) {
+    files[file] = filled_in(kind + file, blanks);
+  }
+  if (!is_portable) files["link_archive.py"] = filled_in("prebuilt/link_archive.py", blanks);
   return files;
 }
 

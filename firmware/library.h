@@ -1,22 +1,19 @@
-// A folder that other firmware can build against, with CMake, Zephyr or Arduino.
+// A folder that other firmware can build against, with CMake, Arduino, PlatformIO, ESP-IDF or Zephyr.
 #pragma once
 
 #include <map>
 
-#include "firmware/fixed_plan.h"
+#include "firmware/library_interface.h"
 #include "firmware/processor.h"
 
 namespace mote::firmware {
 
-struct LibraryModel {
-  // Starts the names of its functions and, in capitals, its macros. A C identifier.
-  std::string prefix;
-  FixedPlan plan;
-  std::unique_ptr<convert::Session> session;
-};
+// Whether some Arduino core for this processor has the softfp ABI.
+bool is_softfp_in_arduino(const Processor& processor);
 
-// The contents of each file, by its path in the folder. `name` is a C identifier.
+// The contents of each file, by its path in the folder. `name` is a C identifier. The processors differ only in their
+// float ABI; builds that cannot choose among their archives take the first.
 std::map<std::string, std::string> make_library(const std::string& name, const std::vector<LibraryModel>& models,
-                                                const Processor& processor);
+                                                const std::vector<Processor>& processors);
 
 }  // namespace mote::firmware

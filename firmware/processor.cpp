@@ -42,7 +42,10 @@ std::string how_to_install(const std::string& program) {
 }  // namespace
 
 CommandLine Processor::flags() const {
-  if (is_riscv) return {"-march=" + name, "-misa-spec=2.2", float_abi == "hard" ? "-mabi=ilp32f" : "-mabi=ilp32"};
+  if (is_riscv) {
+    const std::string extensions = fpu.empty() && name == "rv32imafc" ? "rv32imac" : name;
+    return {"-march=" + extensions, "-misa-spec=2.2", float_abi == "hard" ? "-mabi=ilp32f" : "-mabi=ilp32"};
+  }
   CommandLine flags = {"-mthumb", "-mfloat-abi=" + float_abi};
   if (has_helium) {
     // GCC 12 does not know the M85, which runs all that the M55 does.
@@ -54,12 +57,21 @@ CommandLine Processor::flags() const {
   return flags;
 }
 
+// RISC-V toolchains have no libgcc for a float unit with the soft ABI, and would take the 64-bit one in its place.
+CommandLine Processor::link_flags() const {
+  return is_riscv && float_abi == "softfp" ? find_processor(name, "soft", false).flags() : flags();
+}
+
 std::string Processor::tool(const std::string& name) const {
   const char* prefix = std::getenv(is_riscv ? "MOTE_RISCV_PREFIX" : "MOTE_ARM_PREFIX");
   return (prefix != nullptr ? prefix : (is_riscv ? "riscv64-unknown-elf-" : "arm-none-eabi-")) + name;
 }
 
 Processor find_processor(const std::string& name, const std::optional<std::string>& float_abi, bool flush_subnormals) {
+  if (name == "portable") {
+    if (float_abi) fail("a portable library is compiled by your own build, which decides the float ABI");
+    return {.name = name, .flush_subnormals = flush_subnormals};
+  }
   std::vector<std::string> names;
   for (const Core& core : kCores) {
     names.emplace_back(core.name);
@@ -78,7 +90,7 @@ Processor find_processor(const std::string& name, const std::optional<std::strin
             core.has_helium,
             flush_subnormals && has_helium};
   }
-  fail("there is no processor \"", name, "\". Give one of: ", joined(names));
+  fail("there is no processor \"", name, "\". Give one of: ", joined(names), ", portable");
 }
 
 std::string require_tool(const std::string& program) {

@@ -20,8 +20,11 @@ struct Processor {
   // Lets the compiler use Helium's float instructions, which flush subnormals.
   bool flush_subnormals = false;
 
-  // What selects it, when compiling and when linking.
+  // "portable", which stands for any processor and has no compiler.
+  bool is_portable() const { return name == "portable"; }
+  // What selects it when compiling, and what selects a libgcc for it when linking.
   CommandLine flags() const;
+  CommandLine link_flags() const;
   // "gcc", "nm" and so on, of the toolchain.
   std::string tool(const std::string& name) const;
 };

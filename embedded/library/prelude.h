@@ -6,6 +6,10 @@
 #error "mote's sources need C++20: compile them with -std=c++20, or use a prebuilt library"
 #endif
 
+#if defined(__BYTE_ORDER__) && (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __SIZEOF_INT__ != 4)
+#error "mote needs a little-endian processor whose int has 32 bits"
+#endif
+
 // Results are the same on every target only if no multiply is fused with an add, and no NaN is assumed away.
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "mote's sources must not be compiled with -ffast-math or -Ofast"

@@ -1,6 +1,6 @@
 // Arm's libgcc can misround a double subtraction whose operands' exponents differ by exactly 33, as in 1 - 1.5e-10: it
 // keeps one guard bit too few. `mote firmware` points the runtime's calls here instead.
-#ifdef __arm__
+#if defined(__arm__) && __ARM_ARCH_ISA_THUMB == 2
 
 #include <stdint.h>
 

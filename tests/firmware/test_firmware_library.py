@@ -1,37 +1,37 @@
 """`mote firmware --library`, used as an outside project would use it."""
 
+import json
+import re
 import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from board_support import host_case, refusal, require, require_board, require_compiler, skip_for_want_of, succeed, tool
+from board_support import (
+    board_folder,
+    host_case,
+    refusal,
+    require,
+    require_board,
+    require_compiler,
+    succeed,
+    tool,
+)
 from harness import ROOT, Input, data, make_model, mote
 from int8_models import small_network
-from onnx import helper, numpy_helper
+from onnx import helper
+from outside_firmware import (
+    CORTEX_M4,
+    PROJECT,
+    assert_check_passes,
+    c_array,
+    check_of,
+    link_check,
+    require_board_and_newlib,
+    sums_case,
+)
 
-PROJECT = Path(__file__).with_name("outside_firmware")
 DEMO = ROOT / "examples" / "model"
-CORTEX_M4 = "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"
-
-
-def require_board_and_newlib():
-    require_board("mps2-an386")
-    if tool("arm-none-eabi-gcc", "-print-file-name=libc.a").strip() == "libc.a":
-        skip_for_want_of("newlib")
-
-
-def assert_check_passes(program):
-    """For a program that is linked with start.c."""
-    emulator = "qemu-system-arm -M mps2-an386 -nodefaults -display none -semihosting -kernel".split()
-    assert subprocess.run([*emulator, program], capture_output=True, timeout=120, check=False).returncode == 42
-
-
-def c_array(name, path):
-    values = numpy_helper.to_array(onnx.load_tensor(path)).tobytes()
-    return f"static const unsigned char {name}[] = {{{','.join(map(str, values))}}};\n"
 
 
 def identity(folder, name="x", dynamic=()):
@@ -80,20 +80,55 @@ def test_two_libraries_share_an_arena(tmp_path, rng, from_source):
     assert_check_passes(build / "outside")
 
 
-@pytest.mark.parametrize(
-    ("cpu", "archive"),
-    [
-        (["cortex-m0plus"], "cortex-m0plus"),
-        (["cortex-m33", "--float-abi", "softfp"], "cortex-m33/fpv5-sp-d16-softfp"),
-        (["cortex-m85"], "cortex-m85/fpv5-d16-hard"),
-        (["rv32imafc"], "rv32imafc"),
-    ],
-)
-def test_processors(tmp_path, cpu, archive):
-    require_compiler(cpu[0])
-    succeed("firmware", identity(tmp_path), "--library", "--cpu", *cpu, "-o", tmp_path / "out")
-    assert (tmp_path / "out" / "src" / archive / "libmodel.a").read_bytes().startswith(b"!<arch>")
-    assert f"src/{archive}/libmodel.a" in (tmp_path / "out" / "zephyr" / "CMakeLists.txt").read_text()
+ARM_UNITS = {"m0": "", "m0plus": "", "m3": "", "m23": "", "m4": "fpv4-sp-d16", "m7": "fpv5-d16", "m33": "fpv5-sp-d16"}
+ARM_UNITS |= {"m55": "auto", "m85": "auto"}
+ABIS = ["soft", "softfp", "hard"]
+# With the flags that firmware for each is usually built with. GCC 12 does not know the M85.
+TARGETS = [
+    (f"cortex-{core}", abi, f"-mcpu=cortex-{core.replace('85', '55')} -mfloat-abi={abi} -mfpu={unit or 'auto'}")
+    for core, unit in ARM_UNITS.items()
+    for abi in (ABIS if unit else ["soft"])
+] + [
+    ("rv32imc", "soft", "-march=rv32imc -mabi=ilp32"),
+    ("rv32imac", "soft", "-march=rv32imac -mabi=ilp32"),
+    ("rv32imafc", "soft", "-march=rv32imac -mabi=ilp32"),
+    ("rv32imafc", "softfp", "-march=rv32imac -mabi=ilp32"),
+    ("rv32imafc", "hard", "-march=rv32imafc -mabi=ilp32f"),
+]
+
+
+def test_every_processor_is_among_the_targets(tmp_path):
+    known = refusal("firmware", "any.onnx", "--library", "--cpu", "z80", "-o", tmp_path).split("one of: ")[1]
+    assert set(known.strip().split(", ")) == {cpu for cpu, _, _ in TARGETS} | {"portable"}
+
+
+@pytest.mark.parametrize(("cpu", "abi", "flags"), TARGETS, ids=[f"{cpu}-{abi}" for cpu, abi, _ in TARGETS])
+def test_outside_program_links(tmp_path, cpu, abi, flags):
+    require_compiler(cpu)
+    case = sums_case(tmp_path / "case")
+    succeed("firmware", case / "model.onnx", "--library", "--cpu", cpu, "--float-abi", abi, "-o", tmp_path)
+    archive = tmp_path / re.search(r"src/\S+\.a", (tmp_path / "zephyr" / "CMakeLists.txt").read_text())[0]
+    prefix = "riscv64-unknown-elf-" if cpu.startswith("rv") else "arm-none-eabi-"
+    # There is no C library for RISC-V here, so the functions that the docs ask of one stand in as addresses.
+    given = [f"-Wl,--defsym={name}=check" for name in ("memcpy", "memmove", "memset", "memcmp")]
+    options = [
+        *flags.split(),
+        "-ffreestanding",
+        "-nostdlib",
+        "-Wl,--entry=check,--no-warn-rwx-segments,--fatal-warnings",
+    ]
+    tool(prefix + "gcc", *options, *given, "-I", tmp_path / "src", check_of(case), archive, "-lgcc", "-o", case / "elf")
+    if abi == "soft":
+        assert not re.search(r"Tag_FP_arch|Tag_RISCV_arch.*_f\d", tool(prefix + "readelf", "-A", case / "elf"))
+
+
+@pytest.mark.parametrize("abi", ABIS)
+def test_rv32imafc_runs_with_each_abi(tmp_path, abi):
+    require_board("riscv32-virt")
+    folder = shutil.copytree(board_folder("riscv32-virt"), tmp_path / "board")
+    facts = json.loads((folder / "board.json").read_text())
+    (folder / "board.json").write_text(json.dumps({**facts, "cpu": "rv32imafc", "float_abi": abi}))
+    assert succeed("verify", sums_case(tmp_path / "case"), "--board", folder) == "1 passed, 0 failed\n"
 
 
 def test_port_names_stay_text(tmp_path):
@@ -138,10 +173,14 @@ def test_a_classifier_gives_plain_arrays(tmp_path, labels):
           return 0;
         }}"""
     )
-    files = [tmp_path / "main.c", PROJECT / "start.c", *tmp_path.glob("src/**/libmodel.a")]
-    linking = ["-nostartfiles", f"-Wl,--gc-sections,--entry=reset,-T{PROJECT / 'link.ld'}"]
-    tool("arm-none-eabi-gcc", *CORTEX_M4.split(), "-std=c99", "-Werror", *files, *linking, "-o", tmp_path / "main")
-    assert_check_passes(tmp_path / "main")
+    assert_check_passes(link_check(tmp_path / "main", tmp_path / "main.c", *tmp_path.glob("src/*/*-hard/libmodel.a")))
+
+
+def test_archives_of_other_processors_are_named(tmp_path):
+    require_compiler()
+    library = ["firmware", identity(tmp_path), "--library", "-o", tmp_path, "--cpu"]
+    assert mote(*library, "cortex-m3").stderr == mote(*library, "cortex-m3").stderr == ""
+    assert "src/cortex-m3/libmodel.a" in mote(*library, "cortex-m0").stderr
 
 
 def test_refusals(tmp_path):
@@ -149,5 +188,6 @@ def test_refusals(tmp_path):
     assert "--shape" in refusal(*library, "--cpu", "cortex-m4")
     assert "cortex-m55" in refusal(*library, "--cpu", "pentium")
     assert "no float unit" in refusal(*library, "--cpu", "cortex-m0", "--float-abi", "hard")
+    assert "your own build" in refusal(*library, "--cpu", "portable", "--float-abi", "hard")
     assert mote(*library, "--cpu", "cortex-m4", "--name", "a-b").returncode == 2
     assert not (tmp_path / "out").exists()

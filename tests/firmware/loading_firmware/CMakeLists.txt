@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.26)
+project(loading LANGUAGES C CXX)
+
+add_subdirectory(../../.. mote)
+
+set(outside "${PROJECT_SOURCE_DIR}/../outside_firmware")
+add_executable(loading main.c "${outside}/start.c")
+target_link_libraries(loading PRIVATE mote::runtime)
+target_link_options(loading PRIVATE -nostartfiles "LINKER:--gc-sections,--entry=reset,-T${outside}/link.ld")
+set_target_properties(loading PROPERTIES LINKER_LANGUAGE C)
