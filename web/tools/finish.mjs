@@ -26,10 +26,8 @@ function binaryen(tool, ...args) {
 const isForBinaryen = ({ id, bytes }) => id !== SECTION.custom || new Reader(bytes).name() === 'target_features';
 
 const [linkedPath, finishedPath] = process.argv.slice(2);
-const textPath = finishedPath.replace(/wasm$/, 'wat');
 const linked = readFileSync(linkedPath);
 writeFileSync(finishedPath, writeSections(readSections(linked).filter(isForBinaryen)));
 binaryen('wasm-opt', finishedPath, ...OPTIMIZATION, '-o', finishedPath);
-binaryen('wasm-dis', finishedPath, '--all-features', '-o', textPath);
-const reach = findReach(linked, readFileSync(finishedPath), readFileSync(textPath, 'utf8'));
+const reach = findReach(linked, readFileSync(finishedPath));
 writeFileSync(finishedPath.replace(/wasm$/, 'json'), JSON.stringify(reach));

@@ -3,6 +3,7 @@
 // those are then found from the entries through the finished module's calls.
 /** @import { Needs, Reach } from '../trim/cut.mjs' */
 /** @import { Section } from '../trim/wasm.mjs' */
+import binaryen from 'binaryen';
 import { keptExports } from '../trim/cut.mjs';
 import { Reader, SECTION, readSections, readSegments, readTable, sectionOf } from '../trim/wasm.mjs';
 
@@ -119,22 +120,35 @@ function closure(roots, next) {
   return seen;
 }
 
+/** The fields of binaryen's descriptions that are numbers, but not expressions. */
+const IMMEDIATES = ['id', 'type', 'op', 'index', 'bytes', 'align', 'params', 'results', 'mask', 'expectedType', 'table'];
+
 /** The functions that each function calls.
- * @param {string} text the finished module in the text format */
-function readCalls(text) {
-  const bodies = text.split('\n (func ').slice(1);
-  const indexOf = new Map(bodies.map((body, index) => [/^\S+/.exec(body)?.[0], index]));
-  return bodies.map((body) =>
-    [...body.matchAll(/call (\$[^\s)]+)/g)].map(([, name]) => {
-      const index = indexOf.get(name);
-      if (index === undefined) throw new Error(`a call to the unknown function ${name}`);
-      return index;
-    }),
+ * @param {Uint8Array} wasm */
+function readCalls(wasm) {
+  const module = binaryen.readBinary(wasm);
+  const functions = Array.from({ length: module.getNumFunctions() }, (_, index) =>
+    binaryen.getFunctionInfo(module.getFunctionByIndex(index)),
   );
+  const names = functions.map(({ name }) => name);
+  return functions.map(({ body }) => {
+    const called = [];
+    const expressions = [body];
+    for (const expression of expressions) {
+      if (binaryen.getExpressionId(expression) === binaryen.ConstId) continue;
+      const info = binaryen.getExpressionInfo(expression);
+      if (info.id === binaryen.CallId) called.push(names.indexOf(/** @type {binaryen.CallInfo} */ (info).target));
+      for (const [field, value] of Object.entries(info)) {
+        if (IMMEDIATES.includes(field) || (field === 'offset' && info.id !== binaryen.MemoryInitId)) continue;
+        expressions.push(...[value].flat().filter((child) => typeof child === 'number' && child !== 0));
+      }
+    }
+    return called;
+  });
 }
 
-/** @type {(linked: Uint8Array, finished: Uint8Array, finishedText: string) => Reach} */
-export function findReach(linked, finished, finishedText) {
+/** @type {(linked: Uint8Array, finished: Uint8Array) => Reach} */
+export function findReach(linked, finished) {
   const [before, after] = [readSections(linked), readSections(finished)];
   const table = readTable(after).functions;
   const dataOf = (/** @type {Section[]} */ sections) => Buffer.concat(readSegments(sections));
@@ -143,7 +157,7 @@ export function findReach(linked, finished, finishedText) {
   if (!data.equals(dataOf(before).subarray(0, data.length)) || table.length !== readTable(before).functions.length) {
     throw new Error('binaryen has moved data or table entries');
   }
-  const calls = readCalls(finishedText);
+  const calls = readCalls(finished);
   const { piecesOf, objects } = linkPieces(before);
   const slotTable = objects.find(({ piece }) => piece.name?.endsWith('6kSlotsE'))?.piece;
   if (!slotTable?.data) throw new Error('the linked module has no slot table');
@@ -161,8 +175,9 @@ export function findReach(linked, finished, finishedText) {
     };
   };
   const slots = [...slotTable.uses].map((slot) => {
-    const name = /^_ZN4mote\d+slot_(\w+)E$/.exec(slot.name ?? '')?.[1];
-    if (!name) throw new Error(`${slot.name} is in the slot table, but is not a slot`);
+    // A slot's only data is its name.
+    const [text] = [...slot.uses].flatMap((piece) => (piece.data ? [piece.data[0]] : []));
+    const name = data.toString('latin1', text, data.indexOf(0, text));
     return { name, ...needsOf([slot, ...piecesOf(exportedWith(before, name))], exportedWith(after, name)) };
   });
   if ((slots.length + 1) * 4 !== slotTable.data[1]) throw new Error('a slot is listed twice');
