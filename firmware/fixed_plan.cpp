@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "firmware/arena_layout.h"
+#include "converter/host/fixed_layout.h"
 #include "firmware/fixed_state.h"
 #include "firmware/host/messages.h"
 #include "firmware/labels.h"
@@ -26,8 +26,9 @@ class Planner {
   explicit Planner(convert::Session& session) : session_(session), model_(*session.model()) {}
 
   FixedPlan make() {
-    describe_problem();
-    layout_ = lay_out_arena(problem_);
+    layout_ = convert::lay_out_fixed(model_);
+    for (const fb::Port* port : *model_.file->inputs())
+      note_variable(*tensor_of(*port), text_of("input \"", port->name()->str(), "\""));
     plan_.arena_bytes = layout_.bytes;
     plan_.deterministic = model_.settings.deterministic;
     plan_.seed = model_.settings.seed;
@@ -40,11 +41,13 @@ class Planner {
     for (const auto* ports : {model_.file->inputs(), model_.file->outputs()}) {
       for (const fb::Port* port : *ports) plan_.operands.push_back(entry_for(tensor_of(*port)));
     }
-    for (const size_t index : layout_.order) {
+    for (uint32_t time = 0; time < layout_.order.size(); ++time) {
+      const uint32_t number = layout_.order[time];
+      const StepState& step = model_.steps[number];
+      if (step.needs.is_view || step.action != StepState::Action::kRun) continue;
       const size_t stored = plan_.data.size();
-      add_step(*running_[index], layout_.scratch_offsets[index]);
-      plan_.layers.push_back(
-          {number_of(*running_[index]), plan_.data.size() - stored, layout_.live_bytes[plan_.layers.size()]});
+      add_step(step, layout_.scratch_offsets[number]);
+      plan_.layers.push_back({number, plan_.data.size() - stored, layout_.bytes_in_use(time)});
     }
     for (auto* list : {&plan_.variables, &plan_.constants}) {
       std::stable_sort(list->begin(), list->end(), [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
@@ -59,67 +62,19 @@ class Planner {
   }
   uint32_t number_of(const StepState& step) const { return static_cast<uint32_t>(&step - model_.steps); }
 
-  // A view is the tensor that it looks at.
-  const Tensor* owner_of(const Tensor* tensor) const {
-    const auto found = viewed_.find(tensor);
-    return found != viewed_.end() ? found->second : tensor;
+  // Of a tensor outside the arena, which may be a view that has never run.
+  const uint8_t* data_of(const TensorState& tensor) const {
+    if (tensor.is_early) return tensor.as<uint8_t>();
+    const StepState& view = model_.steps[tensor.producer];
+    return data_of(state_of(view.inputs[0])) + view.needs.view_offset;
   }
 
-  std::optional<size_t> variable_of(const Tensor* tensor) const {
-    const auto found = variables_.find(owner_of(tensor));
-    return found != variables_.end() ? std::optional(found->second) : std::nullopt;
-  }
-
-  size_t add_variable(const Tensor* tensor, const std::string& role) {
-    plan_.variables.push_back({text_of(role, ", ", describe(*tensor)), tensor->bytes()});
-    problem_.tensor_bytes.push_back(tensor->bytes());
-    return variables_[tensor] = problem_.tensor_bytes.size() - 1;
+  void note_variable(const Tensor& tensor, const std::string& role) {
+    plan_.variables.push_back({text_of(role, ", ", describe(tensor)), tensor.bytes()});
   }
 
   static std::string describe(const Tensor& tensor) {
     return text_of(tensor.type, " ", convert::Ints(tensor.dims, tensor.dims + tensor.rank));
-  }
-
-  void describe_problem() {
-    for (const fb::Port* port : *model_.file->inputs()) {
-      problem_.inputs.push_back(add_variable(tensor_of(*port), text_of("input \"", port->name()->str(), "\"")));
-    }
-    for (const StepState& step : std::span(model_.steps, model_.step_count)) {
-      if (step.is_early) continue;
-      if (step.needs.is_view) {
-        viewed_[step.outputs[0]] = owner_of(step.inputs[0]);
-      } else if (step.action == StepState::Action::kRun) {
-        running_.push_back(&step);
-        problem_.steps.push_back(describe(step));
-      }
-    }
-    for (const fb::Port* port : *model_.file->outputs()) {
-      if (const auto variable = variable_of(tensor_of(*port))) problem_.outputs.push_back(*variable);
-    }
-  }
-
-  ArenaProblem::Step describe(const StepState& step) {
-    ArenaProblem::Step result = {.scratch_bytes = step.needs.scratch_bytes};
-    std::map<size_t, bool> overwritable;
-    for (int index = 0; index < all_inputs(step); ++index) {
-      const auto variable = variable_of(step.inputs[index]);
-      if (!variable) continue;
-      const size_t bytes = step.inputs[index]->bytes();
-      const bool fits = bytes == step.out().bytes() ||
-                        (bytes > step.out().bytes() && step.kernel->overwrites == Overwrites::kLargerFirst);
-      // The kernel must allow it for every operand that is this variable.
-      overwritable.try_emplace(*variable, true).first->second &= fits && (step.needs.in_place >> index & 1) != 0;
-    }
-    for (const auto& [variable, allowed] : overwritable) {
-      result.reads.push_back(variable);
-      if (allowed) result.may_overwrite.push_back(variable);
-    }
-    const std::string name = describe_step(session_, number_of(step));
-    for (int index = 0; index < step.output_count; ++index) {
-      result.writes.push_back(add_variable(step.outputs[index], "the result of " + name));
-    }
-    plan_.variables.push_back({"the scratch of " + name, step.needs.scratch_bytes});
-    return result;
   }
 
   // Equal bytes are stored once.
@@ -140,12 +95,13 @@ class Planner {
     if (!is_new) return known->second;
 
     plan::TensorEntry entry = {.rank = tensor->rank, .type = tensor->type};
-    if (const auto variable = variable_of(tensor)) {
-      entry.offset = static_cast<uint32_t>(layout_.tensor_offsets[*variable]);
+    const auto& state = *static_cast<const TensorState*>(tensor);
+    if (const auto offset = layout_.tensor_offsets[&state - model_.tensors]) {
+      entry.offset = static_cast<uint32_t>(*offset);
       entry.in_arena = 1;
     } else {
       // Kernels may count on 16 bytes for packed weights, which are never short.
-      entry.offset = store(owner_of(tensor)->data, tensor->bytes(), tensor->bytes() < 64 ? 8 : 16);
+      entry.offset = store(data_of(state), tensor->bytes(), tensor->bytes() < 64 ? 8 : 16);
       const std::string user = reader != nullptr ? describe_step(session_, number_of(*reader)) : "the outputs";
       plan_.constants.push_back({text_of("a constant of ", user, ", ", describe(*tensor)), tensor->bytes()});
     }
@@ -163,6 +119,9 @@ class Planner {
   }
 
   void add_step(const StepState& step, uint64_t scratch_at) {
+    const std::string name = describe_step(session_, number_of(step));
+    for (int index = 0; index < step.output_count; ++index) note_variable(step.out(index), "the result of " + name);
+    plan_.variables.push_back({"the scratch of " + name, step.needs.scratch_bytes});
     for (int index = 0; index < all_inputs(step); ++index)
       plan_.operands.push_back(entry_for(step.inputs[index], &step));
     for (int index = 0; index < step.output_count; ++index) plan_.operands.push_back(entry_for(step.outputs[index]));
@@ -188,12 +147,7 @@ class Planner {
   convert::Session& session_;
   Model& model_;
   FixedPlan plan_;
-  ArenaProblem problem_;
-  ArenaLayout layout_;
-  // The steps of problem_.
-  std::vector<const StepState*> running_;
-  std::map<const Tensor*, const Tensor*> viewed_;
-  std::map<const Tensor*, size_t> variables_;
+  convert::FixedLayout layout_;
   std::map<const Tensor*, uint16_t> entries_;
   std::map<std::pair<std::string_view, size_t>, size_t> stored_;
 };
@@ -227,14 +181,7 @@ std::optional<std::string> obstacle_in_file(const convert::Session& session, Lab
 std::optional<std::string> obstacle_in_shapes(convert::Session& session) {
   Model& model = *session.model();
   mote_error error = {};
-  for (uint32_t index = 0; index < model.file->inputs()->size(); ++index) {
-    const auto& dims = *model.file->inputs()->Get(index)->dims();
-    const auto rank = static_cast<int32_t>(dims.size());
-    mote_tensor tensor;
-    while (session.must_repeat(mote_set_input(&model, index, 0, rank, dims.data(), &tensor, &error), error)) {
-    }
-    std::fill_n(static_cast<uint8_t*>(tensor.data), tensor.bytes, 0);
-  }
+  convert::give_zeros(session);
   for (mote_status status = MOTE_NEED_MEMORY; model.step_count != 0 && status != MOTE_OK;) {
     status = plan_block(model, 0, &error);
     for (uint32_t number = 0; number < model.step_count; ++number) {

@@ -102,7 +102,7 @@ mote_status run_steps(Model& model, uint32_t budget, mote_error* error) {
       if (const mote_status status = plan_block(model, step.block, error); status != MOTE_OK) return status;
     }
     if (step.action == StepState::Action::kAlias) {
-      step.outputs[0]->data = step.inputs[0]->data;
+      step.outputs[0]->data = step.in(0).as<uint8_t>() + step.needs.view_offset;
     } else if (step.action == StepState::Action::kRun && !run_kernel(model, step)) {
       return blame(model, step.source->origin(), error, MOTE_RUN_FAILED);
     }

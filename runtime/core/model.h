@@ -10,6 +10,9 @@ namespace mote {
 
 inline constexpr int kMaxOutputs = 8;
 inline constexpr uint32_t kNoStep = ~uint32_t{0};
+inline constexpr uint32_t kNoBuffer = ~uint32_t{0};
+
+struct Buffer;
 
 enum class Storage : uint8_t { kConstant, kFrame, kHeap };
 
@@ -136,6 +139,9 @@ bool suits_port(const fb::Port& port, uint32_t part, const Shape& shape, mote_er
 
 // Makes the block that starts at step `begin` ready to run: shapes, early steps, and places in the frame.
 mote_status plan_block(Model& model, uint32_t begin, mote_error* error);
+
+// Adds to `count` buffers those of the frame tensors and the scratch of steps [begin, end), and returns the new count.
+uint32_t list_buffers(const Model& model, uint32_t begin, uint32_t end, Buffer* buffers, uint32_t count);
 
 // Calls a prepared step's kernel, on all threads if it has several tiles.
 bool run_kernel(const Model& model, const StepState& step);

@@ -4,8 +4,6 @@
 namespace mote {
 namespace {
 
-constexpr uint32_t kNoBuffer = ~uint32_t{0};
-
 int all_inputs(const Step& step) { return step.input_count + step.program_input_count; }
 
 bool is_stale(const StepState& step) {
@@ -80,8 +78,8 @@ uint32_t buffer_of(Tensor* tensor) {
 uint32_t reusable_buffer(const Step& step, uint32_t step_index, const Buffer* buffers) {
   for (int candidate = 0; candidate < all_inputs(step); ++candidate) {
     const uint32_t buffer = buffer_of(step.inputs[candidate]);
-    bool usable = buffer != kNoBuffer && buffers[buffer].last == step_index &&
-                  step.inputs[candidate]->bytes() == step.out().bytes();
+    bool usable = buffer != kNoBuffer && buffers[buffer].last == step_index && !buffers[buffer].is_divided &&
+                  (step.needs.resizes || step.inputs[candidate]->bytes() == step.out().bytes());
     // The kernel must allow it for every operand that shares the buffer.
     for (int index = 0; usable && index < all_inputs(step); ++index) {
       usable = buffer_of(step.inputs[index]) != buffer || (step.needs.in_place >> index & 1) != 0;
@@ -89,33 +87,6 @@ uint32_t reusable_buffer(const Step& step, uint32_t step_index, const Buffer* bu
     if (usable) return buffer;
   }
   return kNoBuffer;
-}
-
-// Lists a buffer for each step's scratch and for each frame tensor that cannot share its input's.
-uint32_t list_buffers(const Model& model, uint32_t begin, uint32_t end, Buffer* buffers) {
-  uint32_t count = 0;
-  for (uint32_t at = begin; at < end; ++at) {
-    StepState& step = model.steps[at];
-    if (step.is_early) continue;
-    for (int index = 0; index < step.output_count; ++index) {
-      TensorState& output = state_of(step.outputs[index]);
-      if (output.storage != Storage::kFrame) continue;
-      output.buffer = kNoBuffer;
-      if (index == 0 && step.needs.is_view) {
-        output.buffer = buffer_of(step.inputs[0]);
-      } else {
-        if (index == 0 && model.allow_in_place) output.buffer = reusable_buffer(step, at, buffers);
-        if (output.buffer == kNoBuffer) {
-          buffers[output.buffer = count++] = {round_up(output.bytes(), Heap::kAlignment), at, at};
-        }
-      }
-      if (output.buffer != kNoBuffer)
-        buffers[output.buffer].last = max(buffers[output.buffer].last, output.last_reader);
-    }
-    step.scratch_buffer = step.needs.scratch_bytes != 0 ? count++ : kNoBuffer;
-    if (step.scratch_buffer != kNoBuffer) buffers[step.scratch_buffer] = {scratch_for(model, step), at, at};
-  }
-  return count;
 }
 
 bool place_block(Model& model, uint32_t begin, uint32_t end, mote_error* error) {
@@ -127,7 +98,7 @@ bool place_block(Model& model, uint32_t begin, uint32_t end, mote_error* error) 
   for (uint64_t needed = max<uint64_t>(work_bytes, Heap::kAlignment);;) {
     if (!reserve_frame(model, needed, error)) return false;
     auto* buffers = reinterpret_cast<Buffer*>(model.frame);
-    const uint32_t count = list_buffers(model, begin, end, buffers);
+    const uint32_t count = list_buffers(model, begin, end, buffers, 0);
     needed = place_buffers(buffers, count, reinterpret_cast<uint32_t*>(buffers + most));
     if (needed > model.frame_bytes) continue;
 
@@ -146,6 +117,38 @@ bool place_block(Model& model, uint32_t begin, uint32_t end, mote_error* error) 
 
 }  // namespace
 
+uint32_t list_buffers(const Model& model, uint32_t begin, uint32_t end, Buffer* buffers, uint32_t count) {
+  for (uint32_t at = begin; at < end; ++at) {
+    StepState& step = model.steps[at];
+    if (step.is_early) continue;
+    for (int index = 0; index < step.output_count; ++index) {
+      TensorState& output = state_of(step.outputs[index]);
+      if (output.storage != Storage::kFrame) continue;
+      const bool is_view = index == 0 && step.needs.is_view;
+      const uint32_t host = is_view                              ? buffer_of(step.inputs[0])
+                            : index == 0 && model.allow_in_place ? reusable_buffer(step, at, buffers)
+                                                                 : kNoBuffer;
+      output.buffer = host;
+      if (host == kNoBuffer ? !is_view : (is_view || step.needs.resizes) && output.bytes() != step.in(0).bytes()) {
+        Buffer& own = buffers[output.buffer = count++] = {round_up(output.bytes(), Heap::kAlignment), at, at};
+        if (host != kNoBuffer) {
+          Buffer& other = buffers[host];
+          own.to_next = static_cast<int32_t>(host - output.buffer) + other.to_next;
+          other.to_next = static_cast<int32_t>(output.buffer - host);
+          own.shift = other.shift + step.needs.view_offset;
+          if (is_view) own.bytes = output.bytes();
+          own.is_divided = other.is_divided = is_view;
+        }
+      }
+      if (output.buffer != kNoBuffer)
+        buffers[output.buffer].last = max(buffers[output.buffer].last, output.last_reader);
+    }
+    step.scratch_buffer = step.needs.scratch_bytes != 0 ? count++ : kNoBuffer;
+    if (step.scratch_buffer != kNoBuffer) buffers[step.scratch_buffer] = {scratch_for(model, step), at, at};
+  }
+  return count;
+}
+
 mote_status plan_block(Model& model, uint32_t begin, mote_error* error) {
   StepState& block = model.steps[begin];
   if (block.checked_at != model.clock || block.block_reads_data) {
@@ -159,7 +162,8 @@ mote_status plan_block(Model& model, uint32_t begin, mote_error* error) {
         const mote_status status = prepare(model, step, error);
         // Data often changes without changing any size, and then the places still hold.
         const bool same_needs = before.scratch_bytes == step.needs.scratch_bytes && before.tiles == step.needs.tiles &&
-                                before.in_place == step.needs.in_place && before.is_view == step.needs.is_view;
+                                before.in_place == step.needs.in_place && before.is_view == step.needs.is_view &&
+                                before.view_offset == step.needs.view_offset;
         if (status != MOTE_OK || !same_needs || clock != model.clock) block.placed_in = 0;
         if (status != MOTE_OK) return status;
       }

@@ -78,22 +78,32 @@ uint64_t place_buffers(Buffer* buffers, uint32_t count, uint32_t* work) {
 
   uint64_t total = 0;
   for (uint32_t index = 0; index < count; ++index) {
-    Buffer& buffer = buffers[by_size[index]];
-    tree.met = 0;
-    auto found = static_cast<uint32_t>(tree.find_placed(buffer, 0, count, neighbours) - neighbours);
-    uint64_t offset = 0;
-    if (tree.met >= kMostNeighbours) {
-      found = 0;
-      offset = total;
+    Buffer* buffer = &buffers[by_size[index]];
+    if (buffer->offset != kUnplaced) continue;
+    // Goes round the group until every member fits at one start.
+    uint64_t start = 0;
+    const Buffer* last_moved = buffer;
+    do {
+      tree.met = 0;
+      const auto found = static_cast<uint32_t>(tree.find_placed(*buffer, 0, count, neighbours) - neighbours);
+      if (tree.met >= kMostNeighbours) {
+        start = total;
+        break;
+      }
+      sort(neighbours, found, buffers, [](const Buffer& a, const Buffer& b) { return a.offset < b.offset; });
+      for (uint32_t next = 0; next < found; ++next) {
+        const Buffer& neighbour = buffers[neighbours[next]];
+        if (start + buffer->shift + buffer->bytes <= neighbour.offset) break;
+        if (start + buffer->shift >= neighbour.offset + neighbour.bytes) continue;
+        start = round_up<uint64_t>(neighbour.offset + neighbour.bytes - buffer->shift, 16);
+        last_moved = buffer;
+      }
+      buffer += buffer->to_next;
+    } while (buffer != last_moved);
+    for (; buffer->offset == kUnplaced; buffer += buffer->to_next) {
+      buffer->offset = start + buffer->shift;
+      total = max(total, buffer->offset + buffer->bytes);
     }
-    sort(neighbours, found, buffers, [](const Buffer& a, const Buffer& b) { return a.offset < b.offset; });
-    for (uint32_t next = 0; next < found; ++next) {
-      const Buffer& neighbour = buffers[neighbours[next]];
-      if (offset + buffer.bytes <= neighbour.offset) break;
-      offset = max(offset, neighbour.offset + neighbour.bytes);
-    }
-    buffer.offset = offset;
-    total = max(total, offset + buffer.bytes);
   }
   return total;
 }

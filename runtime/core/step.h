@@ -25,8 +25,12 @@ struct Needs {
   uint32_t scratch_bytes = 0;
   // Bit i: output 0 may overwrite input i, as the contract's `overwrites` says, if nothing needs that afterwards.
   uint32_t in_place = 0;
-  // Output 0 has the bytes of input 0. `run` is called, to copy them, only where the two cannot share memory.
+  // That holds whatever their sizes.
+  bool resizes = false;
+  // Output 0 has the bytes of input 0, from `view_offset` on. `run` is called, to copy them, only where the two cannot
+  // share memory.
   bool is_view = false;
+  uint32_t view_offset = 0;
   // Output 0 starts with the bytes of input 0. Where that is state, `run` finds the two in the same place.
   bool extends = false;
   // For benchmarks.

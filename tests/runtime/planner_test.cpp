@@ -29,8 +29,17 @@ TEST(Planner, AlternatesBetweenTwoPlacesAlongAChain) {
 }
 
 TEST(Planner, PutsSmallBuffersInTheGapsThatLargeOnesLeave) {
-  std::vector<Buffer> buffers = {{100, 0, 1}, {80, 1, 3}, {40, 2, 3}, {60, 2, 3}};
-  EXPECT_EQ(place(buffers), 180U);
+  std::vector<Buffer> buffers = {{160, 0, 1}, {128, 1, 3}, {64, 2, 3}, {96, 2, 3}};
+  EXPECT_EQ(place(buffers), 288U);
+}
+
+TEST(Planner, LaysAGrowingTensorOverOneThatIsUsedUp) {
+  // One loses 64 bytes from its start at each step, and the other gains 48 at its end.
+  std::vector<Buffer> buffers = {
+      {192, 0, 0, 0, 1, 0}, {128, 1, 1, 0, 2, 64}, {48, 1, 1, 0, 2, 0}, {64, 2, 2, 0, -3, 128}, {96, 2, 2, 0, -2, 0}};
+  EXPECT_EQ(place(buffers), 192U);
+  EXPECT_EQ(buffers[3].offset, 128U);
+  EXPECT_EQ(buffers[4].offset, 0U);
 }
 
 TEST(Planner, NeverOverlapsBuffersThatAreNeededTogether) {
@@ -42,12 +51,20 @@ TEST(Planner, NeverOverlapsBuffersThatAreNeededTogether) {
       step += random() % 2;
       buffer = {16 * (random() % 20), step, step + static_cast<uint32_t>(random() % (random() % 8 == 0 ? 40 : 3))};
     }
+    // Every other round has groups of three.
+    const auto group_of = [&](const Buffer& buffer) { return (&buffer - buffers.data()) / (round % 2 != 0 ? 3 : 1); };
+    for (size_t index = 0; round % 2 != 0 && index < buffers.size(); ++index) {
+      const bool is_last = index % 3 == 2 || index + 1 == buffers.size();
+      buffers[index].to_next = is_last ? -static_cast<int32_t>(index % 3) : 1;
+      buffers[index].shift = index % 3 != 0 ? random() % 200 : 0;
+    }
     const uint64_t total = place(buffers);
     for (const Buffer& a : buffers) {
       ASSERT_LE(a.offset + a.bytes, total);
-      ASSERT_EQ(a.offset % 16, 0U);
+      ASSERT_EQ((a.offset - a.shift) % 16, 0U);
+      ASSERT_EQ(a.offset - a.shift, (&a)[a.to_next].offset - (&a)[a.to_next].shift);
       for (const Buffer& b : buffers) {
-        const bool together = &a != &b && a.first <= b.last && b.first <= a.last;
+        const bool together = group_of(a) != group_of(b) && a.first <= b.last && b.first <= a.last;
         ASSERT_FALSE(together && std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes));
       }
     }

@@ -3,7 +3,6 @@
 // those are then found from the entries through the finished module's calls.
 /** @import { Needs, Reach } from '../trim/cut.mjs' */
 /** @import { Section } from '../trim/wasm.mjs' */
-import binaryen from 'binaryen';
 import { keptExports } from '../trim/cut.mjs';
 import { Reader, SECTION, readSections, readSegments, readTable, sectionOf } from '../trim/wasm.mjs';
 
@@ -13,6 +12,9 @@ import { Reader, SECTION, readSections, readSegments, readTable, sectionOf } fro
  * Where a piece lies in its section.
  * @typedef {{ start: number, end: number, piece: Piece }} Span
  */
+
+// This way, since TypeScript refuses the package's declarations.
+const { default: binaryen } = await import(import.meta.resolve('binaryen'));
 
 const SYMBOL = { function: 0, data: 1, section: 3 };
 const SYMBOL_TABLE = 8;
@@ -137,7 +139,7 @@ function readCalls(wasm) {
     for (const expression of expressions) {
       if (binaryen.getExpressionId(expression) === binaryen.ConstId) continue;
       const info = binaryen.getExpressionInfo(expression);
-      if (info.id === binaryen.CallId) called.push(names.indexOf(/** @type {binaryen.CallInfo} */ (info).target));
+      if (info.id === binaryen.CallId) called.push(names.indexOf(info.target));
       for (const [field, value] of Object.entries(info)) {
         if (IMMEDIATES.includes(field) || (field === 'offset' && info.id !== binaryen.MemoryInitId)) continue;
         expressions.push(...[value].flat().filter((child) => typeof child === 'number' && child !== 0));
