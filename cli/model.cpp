@@ -95,6 +95,7 @@ OptionList conversion_option_list() {
       {"--io", "float|int8", "the type of a calibrated model's inputs and outputs"},
       {"--max-error", "FRACTION", "keep layers in float until the outputs' relative error is below this"},
       {"--keep-float", "NODE", "leave a node out of quantisation", true},
+      {"--max-arena", "BYTES", "run layers in bands of rows until the arena is no larger"},
       {"--strip-names", nullptr, "leave node names out of the file, and so out of messages"},
       {"--disable-pass", "NAME|all", "switch an optimisation off, to find a faulty one", true},
       {"--dump-passes", "DIR", "write the graph as text after each pass"},
@@ -137,6 +138,8 @@ convert::Options conversion_options(const Arguments& arguments) {
   if (const auto error = arguments.value("--max-error")) options.max_error = parse_max_error(*error);
   for (const std::string& name : arguments.values("--keep-float")) options.keep_float.insert(name);
   options.for_microcontroller = chosen_processor(arguments).has_value() || arguments.has("--port");
+  options.max_arena = arguments.integer("--max-arena", 1, INT64_MAX);
+  if (const auto board = chosen_board(arguments)) options.wanted_arena = room_for_arena(*board);
   options.strip_names = arguments.has("--strip-names");
   for (const std::string& name : arguments.values("--disable-pass")) options.disabled_passes.insert(checked_pass(name));
   if (const auto folder = arguments.value("--dump-passes")) {

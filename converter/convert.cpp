@@ -1,10 +1,10 @@
 #include "converter/convert.h"
 
+#include "converter/bands/fit.h"
 #include "converter/import/import.h"
 #include "converter/passes/passes.h"
 #include "converter/passes/state.h"
 #include "converter/quantize/compress.h"
-#include "converter/write/write.h"
 
 namespace mote::convert {
 
@@ -17,7 +17,7 @@ Conversion convert(const OnnxModel& model, const Options& options) {
   Report report = compress(graph, compression);
   choose_kernels(graph);
   if (compression.calibration) list_float_nodes(graph, report.kept);
-  return {write_model(graph), std::move(report)};
+  return {write_within_arena(graph), std::move(report)};
 }
 
 Conversion convert(std::span<const uint8_t> onnx, const Options& options) {

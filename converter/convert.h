@@ -29,6 +29,9 @@ struct Options {
   AutoState auto_state = AutoState::kOff;
   // Avoids kernels that derive large weights in RAM. The file still runs on every target.
   bool for_microcontroller = false;
+  // Layers run in bands until the arena is no larger. Failing that, the first is an error and the second does its best.
+  std::optional<uint64_t> max_arena;
+  std::optional<uint64_t> wanted_arena;
   WeightFormat weights = WeightFormat::kAsGiven;
   // When present, the model is quantised to int8 with ranges taken from these.
   std::optional<std::vector<Sample>> calibration;

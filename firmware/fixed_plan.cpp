@@ -13,9 +13,7 @@ namespace mote::firmware {
 namespace {
 
 using convert::Bytes;
-
-// So that every index fits the tables' 16 bits, even with eight dimensions a tensor.
-constexpr uint32_t kMostTensors = plan::kNone / kMaxRank;
+using convert::kMostFixedTensors;
 
 bool is_plain(const fb::Port& port) { return port.containers() == nullptr && port.type() != fb::Type::String; }
 
@@ -172,7 +170,7 @@ std::optional<std::string> obstacle_in_file(const convert::Session& session, Lab
     if (step.kernel == nullptr) return describe_step(session, number) + " branches or loops";
     if (step.block != 0) return "the shape from " + describe_step(session, number) + " depends on data";
   }
-  if (model.tensor_count > kMostTensors) return text_of("it has more than ", kMostTensors, " tensors");
+  if (model.tensor_count > kMostFixedTensors) return text_of("it has more than ", kMostFixedTensors, " tensors");
   return {};
 }
 

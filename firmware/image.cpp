@@ -52,6 +52,11 @@ uint64_t address_of(const std::string& symbols, const std::string& name) {
 
 }  // namespace
 
+uint64_t room_for_arena(const Board& board) {
+  constexpr uint64_t kStackAndVariables = 4096 + 512;
+  return board.ram.bytes - std::min(board.ram.bytes, kStackAndVariables);
+}
+
 Image::Image(Board board, convert::Session& session)
     : board_(std::move(board)), elf_(join_path(folder_.path(), "firmware.elf")) {
   const auto planned = make_fixed_plan(session);

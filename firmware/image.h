@@ -9,6 +9,9 @@
 
 namespace mote::firmware {
 
+// What is certain to be left of the RAM of an image with a fixed plan.
+uint64_t room_for_arena(const Board& board);
+
 class Image {
  public:
   struct Needs {

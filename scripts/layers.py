@@ -6,7 +6,7 @@ from pathlib import Path
 
 RUNTIME = ["format/", "runtime/"]
 # Each may use those before it.
-CONVERTER = "error host/ onnx/ convert.h graph/ builders/ import/ lower/ passes/ write/ quantize/".split()
+CONVERTER = "error host/ onnx/ convert.h graph/ builders/ import/ lower/ passes/ write/ bands/ quantize/".split()
 # A part is the longest of these prefixes that a path has.
 MAY_USE = {
     "format/": [],

@@ -63,16 +63,6 @@ Values fold(const Node& node, const std::vector<Type>& types) {
 
 }  // namespace
 
-bool has_known_shapes(const Node& node) {
-  for (size_t index = 0; index < node.inputs.size(); ++index) {
-    const Value input = node.inputs[index];
-    if (!input) continue;
-    if (!input->ranked || !all_known(input.dims()) || (node.primitive->shape_depends_on(index) && !input.is_constant()))
-      return false;
-  }
-  return true;
-}
-
 Node* Graph::Storage::find_equal(Node& node) {
   if (node.primitive->is_random || !node.blocks.empty()) return nullptr;
   std::string key = key_of(node);

@@ -10,10 +10,12 @@ constexpr size_t kLargestFoldedBytes = size_t{1} << 30;
 // A node as the runtime would present it to its kernel.
 class Call {
  public:
-  Call(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types)
+  Call(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types,
+       Settings settings = {.deterministic = true})
       : kernel_(node.kernel->code),
         tensors_(inputs.size() + types.size()),
-        program_(assemble(node, [&](const SlotInfo* slot) { return add_slot(slot); })) {
+        program_(assemble(node, [&](const SlotInfo* slot) { return add_slot(slot); })),
+        settings_(settings) {
     for (size_t index = 0; index < inputs.size(); ++index) {
       const bool present = inputs[index].type != Type::kUndefined;
       operands_.push_back(present ? &tensors_[index] : nullptr);
@@ -41,9 +43,10 @@ class Call {
     step_.slots = slots_.data();
     step_.settings = &settings_;
     step_.error = &error_;
-    settings_.deterministic = true;
     if (!prepare_step(*kernel_, step_)) invalid(error_.message);
   }
+
+  const Needs& needs() const { return step_.needs; }
 
   std::vector<Ints> shapes() const {
     std::vector<Ints> shapes;
@@ -107,14 +110,35 @@ class Call {
   Step step_;
 };
 
-}  // namespace
-
-std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types) {
+std::vector<Array> described_inputs(const Node& node) {
   std::vector<Array> inputs;
   inputs.reserve(node.inputs.size());
   for (const Value input : node.inputs)
     inputs.push_back(input ? Array{input.type(), input.dims(), input->bytes, {}} : Array{});
-  return Call(node, inputs, types).shapes();
+  return inputs;
+}
+
+}  // namespace
+
+bool has_known_shapes(const Node& node) {
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    const Value input = node.inputs[index];
+    if (!input) continue;
+    if (!input->ranked || !all_known(input.dims())) return false;
+    if (node.primitive->shape_depends_on(index) && !input.is_constant()) return false;
+  }
+  return true;
+}
+
+std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types) {
+  return Call(node, described_inputs(node), types).shapes();
+}
+
+Needs needs_of(const Node& node, bool frugal) {
+  if (!has_known_shapes(node)) return {};
+  std::vector<Type> types;
+  for (const Value output : node.outputs) types.push_back(output.type());
+  return Call(node, described_inputs(node), types, {.frugal = frugal}).needs();
 }
 
 std::vector<Array> evaluate(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types) {

@@ -23,6 +23,7 @@ class Search {
     for (uint32_t at = 0; at < model.step_count; ++at) {
       const StepState& step = model.steps[at];
       if (step.is_early) continue;
+      has_bands_ |= step.needs.resizes;
       for (Tensor* input : std::span(step.inputs, step.input_count + step.program_input_count)) {
         if (input != nullptr && !state_of(input).is_early) flows_[at].reads.push_back(number_of(input));
       }
@@ -33,7 +34,7 @@ class Search {
   FixedLayout best() const {
     std::vector<uint32_t> given(flows_.size());
     std::iota(given.begin(), given.end(), 0);
-    const std::vector<uint32_t> thrifty = thrifty_order(flows_, bytes_, outputs_);
+    const std::vector<uint32_t> thrifty = has_bands_ ? given : thrifty_order(flows_, bytes_, outputs_);
     const FixedLayout layout = best_for(given);
     return thrifty == given ? layout
                             : std::min(layout, best_for(thrifty), [](auto& a, auto& b) { return a.bytes < b.bytes; });
@@ -51,7 +52,8 @@ class Search {
     std::ranges::stable_sort(choices, std::greater(), [&](uint32_t at) { return model_.steps[at].in(0).bytes(); });
     std::vector<bool> in_place(flows_.size(), true);
     FixedLayout best = place(order, in_place);
-    for (const uint32_t at : std::span(choices).first(std::min(choices.size(), kMostChoices))) {
+    for (const uint32_t at :
+         std::span(choices).first(std::min(choices.size(), has_bands_ ? kMostChoices / 4 : kMostChoices))) {
       in_place[at] = false;
       FixedLayout other = place(order, in_place);
       in_place[at] = other.bytes >= best.bytes;
@@ -113,6 +115,8 @@ class Search {
   std::vector<Flow> flows_;
   std::vector<uint64_t> bytes_;
   std::vector<size_t> outputs_;
+  // Then the order is deliberate, and the steps are many and alike.
+  bool has_bands_ = false;
 };
 
 }  // namespace

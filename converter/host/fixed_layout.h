@@ -20,6 +20,9 @@ inline constexpr size_t kMostStepsOrdered = 1000;
 std::vector<uint32_t> thrifty_order(const std::vector<Flow>& steps, const std::vector<uint64_t>& tensor_bytes,
                                     const std::vector<size_t>& kept);
 
+// So that every index fits the 16 bits of a fixed plan, even with eight dimensions a tensor.
+inline constexpr uint32_t kMostFixedTensors = 0xffff / 8;
+
 struct FixedLayout {
   // The steps that are not early.
   std::vector<uint32_t> order;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/contracts/bands.h"
 #include "format/contracts/functions.h"
 #include "format/contracts/indexing.h"
 #include "format/contracts/int8.h"

@@ -23,7 +23,8 @@ std::string_view view_of(const Bytes& bytes) { return {reinterpret_cast<const ch
 
 class Writer {
  public:
-  explicit Writer(Graph& graph) : graph_(graph), steps_(schedule(graph)), builder_(number_tensors()) {}
+  Writer(Graph& graph, std::vector<ScheduledStep> steps)
+      : graph_(graph), steps_(std::move(steps)), builder_(number_tensors()) {}
 
   Bytes write() {
     // A flatbuffer is built backwards, so this puts the weights last and all that the loader reads together.
@@ -236,6 +237,8 @@ class Writer {
 
 }  // namespace
 
-Bytes write_model(Graph& graph) { return Writer(graph).write(); }
+Bytes write_model(Graph& graph) { return write_model(graph, schedule(graph)); }
+
+Bytes write_model(Graph& graph, std::vector<ScheduledStep> steps) { return Writer(graph, std::move(steps)).write(); }
 
 }  // namespace mote::convert

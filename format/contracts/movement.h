@@ -9,13 +9,13 @@ namespace mote {
 MOTE_CONTRACT(kShape, None, (x), .reads_only_shapes = true);
 MOTE_SLOTS(kShape, shape);
 // The same bytes, as any type of the same width, in the shape of the optional int64 sizes.
-MOTE_CONTRACT(kView, View, (x, sizes), .shape_inputs = input_set(sizes));
+MOTE_CONTRACT(kView, View, (x, sizes), .shape_inputs = input_set(sizes), .rows = Rows::kSame);
 MOTE_SLOTS(kView, view);
 MOTE_CONTRACT(kTranspose, Transpose, (x), .rows = Rows::kSameOffAxis);
 MOTE_SLOTS(kTranspose, transpose);
 MOTE_CONTRACT(kSlice, None, (x, starts, ends, axes, steps), .shape_inputs = input_set(starts, ends, axes, steps));
 MOTE_SLOTS(kSlice, slice);
-MOTE_CONTRACT(kExpand, None, (x, sizes), .shape_inputs = input_set(sizes));
+MOTE_CONTRACT(kExpand, None, (x, sizes), .shape_inputs = input_set(sizes), .rows = Rows::kSame);
 MOTE_SLOTS(kExpand, expand);
 // The other pieces follow the first.
 MOTE_CONTRACT(kConcat, Along, (first), .rows = Rows::kSameOffAxis);

@@ -73,8 +73,12 @@ uint64_t place_buffers(Buffer* buffers, uint32_t count, uint32_t* work) {
     buffers[index].offset = kUnplaced;
     by_size[index] = index;
   }
-  sort(by_size, count, buffers,
-       [](const Buffer& a, const Buffer& b) { return a.bytes != b.bytes ? a.bytes > b.bytes : &a < &b; });
+  // A tensor that is used up from its start goes after one that grows as large, which can then start below it.
+  sort(by_size, count, buffers, [](const Buffer& a, const Buffer& b) {
+    const uint64_t first = a.bytes >> a.is_divided;
+    const uint64_t second = b.bytes >> b.is_divided;
+    return first != second ? first > second : &a < &b;
+  });
 
   uint64_t total = 0;
   for (uint32_t index = 0; index < count; ++index) {

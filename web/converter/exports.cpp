@@ -140,6 +140,10 @@ MOTE_EXPORT(keep_float) void mote_keep_float() { request().options.keep_float.in
 
 MOTE_EXPORT(rank_layers) void mote_rank_layers() { request().options.rank_layers = true; }
 
+MOTE_EXPORT(limit_arena) void mote_limit_arena(double bytes) {
+  request().options.max_arena = static_cast<uint64_t>(bytes);
+}
+
 MOTE_EXPORT(calibrate) void mote_calibrate() { request().calibrates = true; }
 
 MOTE_EXPORT(add_sample) void mote_add_sample() {

@@ -14,14 +14,17 @@ const CODES = ['INVALID_MODEL', 'UNSUPPORTED', 'INVALID_OPTION', 'INVALID_INPUT'
 const WEIGHTS = [undefined, 'f16', 'bf16', 'int8', 'int4'];
 const WASI_NOT_SUPPORTED = 52;
 
-const OPTIONS = 'externalData shapes dims state weights calibrate io maxError keepFloat onReport onProgress'.split(' ');
+const OPTIONS = [
+  ...'externalData shapes dims state maxArena onReport onProgress'.split(' '),
+  ...'weights calibrate io maxError keepFloat'.split(' '),
+];
 
 /** @param {ConvertOptions} options */
 export function checkOptions(options) {
   checkClasses(options, { onProgress: 'Function', onReport: 'Function' });
   checkKeys(options, OPTIONS);
   checkModelOptions({ state: options.state });
-  const { shapes, dims, weights, calibrate, io, maxError, keepFloat } = options;
+  const { shapes, dims, weights, calibrate, io, maxError, keepFloat, maxArena } = options;
   if (!WEIGHTS.includes(weights)) refuseOption(`weights must be f16, bf16, int8 or int4, not ${show(weights)}`);
   if (![undefined, 'float32', 'int8'].includes(io)) refuseOption(`io must be float32 or int8, not ${show(io)}`);
   if (maxError !== undefined && !(typeof maxError === 'number' && maxError >= 0)) {
@@ -29,6 +32,9 @@ export function checkOptions(options) {
   }
   if (keepFloat !== undefined && !(Array.isArray(keepFloat) && [...keepFloat].every((name) => typeof name === 'string'))) {
     refuseOption(`keepFloat must be an array of node names, not ${show(keepFloat)}`);
+  }
+  if (maxArena !== undefined && !(Number.isSafeInteger(maxArena) && maxArena > 0)) {
+    refuseOption(`maxArena must be a whole number of bytes, not ${show(maxArena)}`);
   }
   if (calibrate !== undefined && !Object(calibrate)[Symbol.iterator]) {
     refuseOption(`calibrate must be a list of inputs by name, not ${classOf(calibrate)}`);
@@ -136,6 +142,7 @@ export async function runConverter(module, onnx, files, options) {
       exports.keep_float();
     }
     if (options.onReport) exports.rank_layers();
+    if (options.maxArena !== undefined) exports.limit_arena(options.maxArena);
     if (options.calibrate) exports.calibrate();
     for (const sample of options.calibrate ?? []) {
       exports.add_sample();

@@ -31,6 +31,8 @@ export interface ConvertOptions {
   maxError?: number;
   /** The names of nodes to leave out of quantisation. */
   keepFloat?: readonly string[];
+  /** Runs layers in bands of rows until the arena takes at most so many bytes. The inputs need fixed shapes. */
+  maxArena?: number;
   /** With `calibrate`, this has the layers ranked, which takes a conversion for each. */
   onReport?: (report: Report) => void;
   onProgress?: (progress: Progress) => void;
