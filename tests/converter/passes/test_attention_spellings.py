@@ -41,13 +41,17 @@ SPELLINGS = {
         m = Add(s, blinding)  r = Softmax(m)  n = IsNaN(r)  p = Where(n, zero, r)  o = MatMul(p, v)""",
     "a bias for each head": f"""{SHARED} {KEYS}  s = MatMul(q, kt)  u = Add(bias, s)  m = Add(u, mask)  p = Softmax(m)
         o = MatMul(p, v)""",
+    "einsum": f"""{CACHE}  s = Einsum<equation = "bhqd,bhkd->bhqk">(q, k)  u = Mul(s, scale)  m = Add(u, mask)
+        p = Softmax(m)  o = Einsum<equation = "bhqk,bhkd->bhqd">(p, v)""",
+    "a mask expanded like the scores": f"""{CACHE} {KEYS}  s = MatMul(q, kt)  l = Shape(s)  hidden = Less(mask, zero)
+        all = Expand(hidden, l)  m = Where(all, low, s)  p = Softmax(m)  o = MatMul(p, v)""",
     "a mask cut to the scores": f"""{CACHE} {KEYS}  s = MatMul(q, kt)  l = Shape<start = 3>(s)
         cut = Slice(allowed, none, l, minus)  m = Where(cut, s, low)  p = Softmax(m)  o = MatMul(p, v)""",
 }
 
 
 def operands_of(rng, text, tokens, is_dynamic):
-    heads, keys = GROUPS if "Expand" in text else HEADS, 5 + tokens
+    heads, keys = GROUPS if "Unsqueeze" in text else HEADS, 5 + tokens
 
     def given(shape, *dynamic):
         return Input(data(rng, shape), dynamic if is_dynamic else ())
