@@ -251,7 +251,8 @@ Value hard_swish(Value x, double alpha, double beta) {
 Value sigmoid(Value x) {
   return activation(fn::kSigmoid, x, 0, 0, [&] {
     const Value small = exp(-abs(x));
-    const Value numerator = where(less(x, 0), small, 1);
+    // 1 where x is positive, and otherwise `small`, without the cost of a comparison.
+    const Value numerator = maximum(small, minimum(x * 0x1p100, 1));
     return numerator / (small + 1);
   });
 }

@@ -120,6 +120,8 @@ Values sink_through_pad(Node& node, const Transposed& moved) {
 }
 
 Values sink_through_resample(Node& node, const Transposed& moved) {
+  // Sampling a list of pixels is far quicker than sampling each plane, which would read every tap again.
+  if (moved.source.rank() == 2 && resampled_axis(node) == 0) return {};
   const Value result = resample(moved.source, moved.source_axis(resampled_axis(node)), node.inputs[1], node.inputs[2]);
   return transpose_after(result, node, moved.permutation);
 }

@@ -28,9 +28,8 @@ double sqrt(double x);
 double soft_sqrt(double x);
 double fmod(double x, double y);
 
-Doubles exp(Doubles x);
+// exp and log are in runtime/math/exponential.h.
 Doubles expm1(Doubles x);
-Doubles log(Doubles x);
 Doubles log1p(Doubles x);
 Doubles pow(Doubles x, Doubles y);
 Doubles tanh(Doubles x);

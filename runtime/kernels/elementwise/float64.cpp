@@ -2,6 +2,7 @@
 #include "runtime/math/float64.h"
 
 #include "runtime/kernels/elementwise/map.h"
+#include "runtime/math/exponential.h"
 #include "runtime/simd/scalar.h"
 
 namespace mote {

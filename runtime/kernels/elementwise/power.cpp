@@ -34,22 +34,37 @@ MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
   return detail::scaled_by_halves(mantissa, bits_of(rounded) + 254);
 }
 
-MOTE_NOINLINE F32x4 any_power(F32x4 x, F32x4 y) {
-  const F32x4 result = ordinary_power(abs(x), y);
-  return any_lane(~((x > 0.0f) & (x < kInfinity) & (abs(y) < kInfinity))) ? finish_power<float>(x, y, result) : result;
+// Squares and cubes are products, as they are when the exponent is a constant.
+MOTE_INLINE F32x4 product_or(F32x4 x, F32x4 y, F32x4 other) {
+  return select(y == 2.0f, x * x, select(y == 3.0f, x * x * x, other));
 }
 
-// Squares and cubes are products, as they are when the exponent is a constant.
+MOTE_NOINLINE F32x4 unusual_power(F32x4 x, F32x4 y, F32x4 ordinary) {
+  return product_or(x, y, finish_power<float>(x, y, ordinary));
+}
+
 MOTE_INLINE F32x4 power(F32x4 x, F32x4 y) {
-  const F32x4 square = x * x;
-  if (!any_lane(y != 2.0f)) return square;
-  const F32x4 product = select(y == 2.0f, square, square * x);
-  const I32x4 is_other = (y != 2.0f) & (y != 3.0f);
-  return any_lane(is_other) ? select(is_other, any_power(x, y), product) : product;
+  const F32x4 result = ordinary_power(abs(x), y);
+  const I32x4 is_usual = (x > 0.0f) & (x < kInfinity) & (abs(y) < kInfinity) & (abs(y - 2.5f) != 0.5f);
+  return any_lane(~is_usual) ? unusual_power(x, y, result) : result;
+}
+
+void powers(void* out, const void* a, const void* b, const void*, size_t count, float, float) {
+  auto* to = static_cast<float*>(out);
+  const auto* x = static_cast<const float*>(a);
+  const auto* y = static_cast<const float*>(b);
+  MOTE_PLAIN_LOOP
+  for (; count >= kLanes && !any_lane((load(y) != 2.0f) & (load(y) != 3.0f)); count -= kLanes) {
+    store(to, product_or(load(x), load(y), F32x4{}));
+    to += kLanes;
+    x += kLanes;
+    y += kLanes;
+  }
+  map_floats<power>(to, x, y, nullptr, count, 0, 0);
 }
 
 }  // namespace
 
-MOTE_BINARY(pow_f32, kFloat32, map_floats<power>);
+MOTE_BINARY(pow_f32, kFloat32, powers);
 
 }  // namespace mote

@@ -29,6 +29,8 @@ struct AxisMap {
     if (mode == fb::PadMode::Edge || kept == 1) return skipped + (index < 0 ? 0 : kept - 1);
     if (mode == fb::PadMode::Wrap) return skipped + (index < 0 ? kept - 1 - ~index % kept : index % kept);
     const int32_t distance = index < 0 ? -index : index;
+    if (distance - (kept - 1) < kept)
+      return skipped + (distance < kept ? distance : (kept - 1) - (distance - (kept - 1)));
     const int32_t rest = distance % (kept - 1);
     return skipped + (distance / (kept - 1) % 2 == 0 ? rest : kept - 1 - rest);
   }

@@ -21,15 +21,17 @@ bool run_flatten(const Step& step, uint32_t, uint32_t) {
   const int64_t* sizes = step.in(kFlattenIndices.sizes).as<const int64_t>();
   const size_t depth = step.in(kFlattenIndices.sizes).count();
   auto* out = step.out().as<uint64_t>();
-  for (size_t i = 0, count = step.out().count(); i < count; ++i) {
-    uint64_t position = 0;
-    for (size_t axis = 0; axis < depth; ++axis, ++coordinate) {
-      const auto size = static_cast<uint64_t>(sizes[axis]);
-      const uint64_t index = static_cast<uint64_t>(*coordinate) + (size & static_cast<uint64_t>(*coordinate >> 63));
-      if (index >= size) return step.fail("index % is out of range for an axis of length %", *coordinate, size);
-      position = position * size + index;
+  const size_t count = step.out().count();
+  if (depth == 0) __builtin_memset(out, 0, count * sizeof *out);
+  for (size_t axis = 0; axis < depth; ++axis) {
+    const auto size = static_cast<uint64_t>(sizes[axis]);
+    for (size_t i = 0; i < count; ++i) {
+      auto index = static_cast<uint64_t>(coordinate[i * depth + axis]);
+      if (index >= size && (index += size) >= size) {
+        return step.fail("index % is out of range for an axis of length %", coordinate[i * depth + axis], size);
+      }
+      out[i] = axis == 0 ? index : out[i] * size + index;
     }
-    out[i] = position;
   }
   return true;
 }

@@ -22,4 +22,20 @@ void make_heap(Ranked* heap, size_t count) {
 
 void replace_front(Ranked* heap, size_t count, Ranked entry) { sink(heap, count, 0, entry); }
 
+const Ranked* sort_by_bytes(Ranked* entries, Ranked* spare, size_t count) {
+  uint64_t varying = 0;
+  for (size_t i = 0; i < count; ++i) varying |= entries[i].key ^ entries[0].key;
+  for (int shift = 0; shift < 64; shift += 8) {
+    if ((varying >> shift & 0xff) == 0) continue;
+    uint32_t starts[257] = {};
+    for (size_t i = 0; i < count; ++i) ++starts[(entries[i].key >> shift & 0xff) + 1];
+    for (size_t byte = 1; byte < 256; ++byte) starts[byte] += starts[byte - 1];
+    for (size_t i = 0; i < count; ++i) spare[starts[entries[i].key >> shift & 0xff]++] = entries[i];
+    Ranked* const sorted = spare;
+    spare = entries;
+    entries = sorted;
+  }
+  return entries;
+}
+
 }  // namespace mote

@@ -1,4 +1,4 @@
-// Sorting by 64-bit keys, for the types that a Tournament does not take.
+// Sorting by keys that order every numeric type alike.
 #pragma once
 
 #include "runtime/simd/vector.h"
@@ -16,6 +16,11 @@ inline uint64_t order_key(double value) {
   return value < 0 ? kKeySign - magnitude : kKeySign + magnitude;
 }
 
+inline uint64_t order_key(float value) {
+  const uint32_t magnitude = __builtin_isnan(value) ? 0x7fffffff : bit_cast<uint32_t>(value) & 0x7fffffff;
+  return value < 0 ? 0x80000000 - magnitude : 0x80000000 + magnitude;
+}
+
 struct alignas(8) Ranked {
   uint64_t key;
   uint32_t index;
@@ -25,5 +30,8 @@ struct alignas(8) Ranked {
 void make_heap(Ranked* heap, size_t count);
 // Puts `entry` in place of the front one.
 void replace_front(Ranked* heap, size_t count, Ranked entry);
+
+// Sorts by key, and keeps the order of equal ones. `spare` has room for as many. Returns whichever holds the result.
+const Ranked* sort_by_bytes(Ranked* entries, Ranked* spare, size_t count);
 
 }  // namespace mote

@@ -49,6 +49,11 @@ bool run_replace(const Step& step, uint32_t, uint32_t) {
 template <class T>
 bool run_fold(const Step& step, uint32_t, uint32_t) {
   const fb::Fold fold = params_of(step, kScatter).fold();
+  if (fold == fb::Fold::Sum && step.in(kScatter.x).dims[1] == 1) {
+    return apply_updates(step, [](uint8_t* element, const uint8_t* update, size_t) {
+      store(element, fold_pair(fb::Fold::Sum, load<T>(element), load<T>(update)));
+    });
+  }
   return apply_updates(step, [fold](uint8_t* row, const uint8_t* update, size_t bytes) {
     T* out = reinterpret_cast<T*>(row);
     const T* in = reinterpret_cast<const T*>(update);

@@ -48,8 +48,10 @@ struct Mean {
       const SweepAxis& axis = sweep.axes[index];
       const int32_t low = padded ? -axis.before : 0;
       const int32_t high = axis.size + (padded ? axis.after : 0);
-      int32_t count = 0;
-      for (int32_t tap = 0; tap < axis.kernel; ++tap) {
+      const bool is_inside =
+          axis.position(places[index], 0) >= low && axis.position(places[index], axis.kernel - 1) < high;
+      int32_t count = is_inside ? axis.kernel : 0;
+      for (int32_t tap = count; tap < axis.kernel; ++tap) {
         const int32_t position = axis.position(places[index], tap);
         count += position >= low && position < high ? 1 : 0;
       }
@@ -73,6 +75,13 @@ MOTE_NOINLINE void pool_pixel(const float* from, const uint32_t* taps, size_t ta
     }
     store(to + c, Pooling::finish(left, divisor));
     store(to + c + kLanes, Pooling::finish(right, divisor));
+  }
+  if (!Pooling::kTreatsPlacesAlike && channels - c > 1 && channels - c < kLanes) {
+    // The colours of a pixel share a vector.
+    F32x4 value = splat(Pooling::kStart);
+    for (size_t tap = 0; tap < tap_count; ++tap)
+      value = Pooling::combine(value, load_first(from + c + taps[tap], channels - c));
+    return store_first(to + c, Pooling::finish(value, divisor), channels - c);
   }
   for (; c < channels; ++c) {
     F32x4 value = splat(Pooling::kStart);

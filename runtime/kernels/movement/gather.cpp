@@ -35,39 +35,37 @@ struct Picks {
   size_t drift;
 };
 
-// Returns how many indices were in range. kBytes is 0 for entries of any other size.
-template <size_t kBytes>
-size_t pick_entries(const Picks& picks, const int32_t* index, const uint8_t* from, uint8_t* to) {
+// Returns the first index that is out of range, or null. kBytes is 0 for entries of any other size.
+template <class Index, size_t kBytes>
+MOTE_NOINLINE const Index* pick_entries(const Picks& picks, const Index* index, const uint8_t* from, uint8_t* to) {
   const auto [indices, count, length, bytes, stride, drift] = picks;
-  // An int64 is in range only if its high word repeats the sign of its low one. An int32 is its own high word.
-  const size_t high = indices.type == Type::kInt64 ? 1 : 0;
-  const int sign_shift = high != 0 ? 0 : 31;
-  for (size_t i = 0; i < count; ++i, index += 1 + high, to += bytes) {
-    const auto low = load<int32_t>(index);
-    const uint32_t place = static_cast<uint32_t>(low) + (length & static_cast<uint32_t>(low >> 31));
-    if (place >= length || load<int32_t>(index + high) >> sign_shift != low >> 31) return i;
+  for (const Index* end = index + count; index != end; ++index, from += drift, to += kBytes != 0 ? kBytes : bytes) {
+    auto place = static_cast<uint64_t>(int64_t{*index});
+    if (__builtin_expect(place >= length, 0) && (place += length) >= length) return index;
     if constexpr (kBytes == 0) {
-      copy_bytes(to, from + place * stride + i * drift, bytes);
+      copy_bytes(to, from + static_cast<size_t>(place) * stride, bytes);
     } else {
-      __builtin_memcpy(to, from + place * stride + i * drift, kBytes);
+      __builtin_memcpy(to, from + static_cast<size_t>(place) * stride, kBytes);
     }
   }
-  return count;
+  return nullptr;
+}
+
+template <class Index>
+bool pick_by(const Step& step, const Picks& picks, const Index* index, const uint8_t* from, uint8_t* to) {
+  const Index* wrong = picks.bytes == 4   ? pick_entries<Index, 4>(picks, index, from, to)
+                       : picks.bytes == 8 ? pick_entries<Index, 8>(picks, index, from, to)
+                       : picks.bytes == 1 ? pick_entries<Index, 1>(picks, index, from, to)
+                                          : pick_entries<Index, 0>(picks, index, from, to);
+  return wrong == nullptr ||
+         step.fail("index % is out of range for an axis of length %", int64_t{*wrong}, picks.length);
 }
 
 // Starts at index number `first`.
 bool pick(const Step& step, const Picks& picks, size_t first, const uint8_t* from, uint8_t* to) {
   const Tensor& indices = picks.indices;
-  const auto function = picks.bytes == 4   ? pick_entries<4>
-                        : picks.bytes == 8 ? pick_entries<8>
-                        : picks.bytes == 2 ? pick_entries<2>
-                        : picks.bytes == 1 ? pick_entries<1>
-                                           : pick_entries<0>;
-  const bool is_wide = indices.type == Type::kInt64;
-  const size_t done = function(picks, indices.as<int32_t>() + first * (is_wide ? 2 : 1), from, to);
-  if (done == picks.count) return true;
-  const int64_t index = is_wide ? indices.as<int64_t>()[first + done] : indices.as<int32_t>()[first + done];
-  return step.fail("index % is out of range for an axis of length %", index, picks.length);
+  return indices.type == Type::kInt32 ? pick_by(step, picks, indices.as<const int32_t>() + first, from, to)
+                                      : pick_by(step, picks, indices.as<const int64_t>() + first, from, to);
 }
 
 bool run_gather(const Step& step, uint32_t, uint32_t) {
@@ -76,9 +74,19 @@ bool run_gather(const Step& step, uint32_t, uint32_t) {
   const int axis = params_of(step, kGather).axis();
   const size_t bytes = x.count(axis + 1, x.rank) * size_of(x.type);
   const Picks picks = {indices, indices.count(), static_cast<uint32_t>(x.dims[axis]), bytes, bytes, 0};
-  for (size_t row = 0, rows = x.count(0, axis); row < rows; ++row) {
+  const size_t rows = x.count(0, axis);
+  // A few indices into many rows are columns to copy, once the first row has shown them to be in range.
+  const bool by_columns = kHasVectorUnit && picks.count < 8 && rows > 8;
+  for (size_t row = 0; row < (by_columns ? 1 : rows); ++row) {
     uint8_t* to = step.out().as<uint8_t>() + row * picks.count * bytes;
     if (!pick(step, picks, 0, x.as<uint8_t>() + row * picks.length * bytes, to)) return false;
+  }
+  const size_t width = x.count(axis + 1, x.rank);
+  const Plane column = {rows, width, picks.count * width, static_cast<ptrdiff_t>(picks.length * width), 1};
+  for (size_t i = 0; by_columns && i < picks.count; ++i) {
+    const int64_t index = indices.type == Type::kInt32 ? indices.as<int32_t>()[i] : indices.as<int64_t>()[i];
+    const auto place = static_cast<size_t>(index < 0 ? index + picks.length : index);
+    copy_plane(step.out().as<uint8_t>() + i * bytes, x.as<uint8_t>() + place * bytes, column, size_of(x.type));
   }
   return true;
 }

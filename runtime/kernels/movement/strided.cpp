@@ -18,7 +18,7 @@ size_t take_every(uint8_t* to, const uint8_t* from, size_t count, size_t size, s
     if (step > 3) taken |= look_up_bytes(load<U8x16>(from + 48), places - 48);
     store(to + done, taken);
   }
-  return done / size;
+  return done >> __builtin_ctz(static_cast<unsigned>(size));
 }
 
 template <class Element>
@@ -56,6 +56,18 @@ void copy_line(uint8_t* to, size_t pitch, const uint8_t* from, ptrdiff_t stride,
   if (size == 8) return copy_line_of<uint64_t>(to, pitch, from, stride, count);
   if (size == 2) return copy_line_of<uint16_t>(to, pitch, from, stride, count);
   copy_line_of<uint8_t>(to, pitch, from, stride, count);
+}
+
+// For rows of a few vectors, beside which a call for each would count.
+void copy_short_runs(uint8_t* to, const uint8_t* from, const Plane& plane, size_t size) {
+  const size_t last = plane.columns * size - 16;
+  const size_t pitch = plane.row_pitch * size;
+  const ptrdiff_t stride = plane.row_stride * static_cast<ptrdiff_t>(size);
+  for (size_t row = 0, rows = plane.rows; row < rows; ++row) {
+    const uint8_t* source = from + static_cast<ptrdiff_t>(row) * stride;
+    for (size_t at = 0; at < last; at += 16) store(to + row * pitch + at, load<U8x16>(source + at));
+    store(to + row * pitch + last, load<U8x16>(source + last));
+  }
 }
 
 // In blocks of four by four, where the source is contiguous down the rows. Returns how many rows are done.
@@ -103,6 +115,10 @@ size_t transpose_words(uint32_t* to, const uint32_t* from, const Plane& plane) {
 void copy_plane(void* to, const void* from, Plane plane, size_t size) {
   const bool moves_runs = plane.column_stride == 0 || plane.column_stride == 1;
   const bool is_thin = plane.columns * (moves_runs ? size : 1) < 16 && plane.rows > plane.columns;
+  const size_t row_bytes = plane.columns * size;
+  if (kHasVectorUnit && plane.column_stride == 1 && row_bytes >= 16 && row_bytes <= 128) {
+    return copy_short_runs(static_cast<uint8_t*>(to), static_cast<const uint8_t*>(from), plane, size);
+  }
   size_t row = 0;
   if (size == 4 && !moves_runs)
     row = transpose_words(static_cast<uint32_t*>(to), static_cast<const uint32_t*>(from), plane);
@@ -143,8 +159,10 @@ void copy_strided(const Step& step, const StridedSource& source, uint32_t begin,
   const int last = source.rank - 1;
   size_t pitches[kMaxRank];
   size_t count = 1;
-  // Rows follow the axis along which the source is contiguous, if there is one, so that reads stay in cache.
+  // Rows follow the axis along which the source is contiguous, if there is one, so that reads stay in cache. Otherwise
+  // they follow the innermost that is long enough to be worth a call.
   int row_axis = last - 1;
+  while (row_axis > 0 && source.dims[row_axis] < 8 && source.dims[row_axis - 1] >= source.dims[row_axis]) --row_axis;
   for (int axis = last; axis >= 0; --axis) {
     pitches[axis] = count;
     count *= static_cast<size_t>(source.dims[axis]);

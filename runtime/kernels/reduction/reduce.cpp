@@ -11,7 +11,7 @@ namespace mote {
 namespace {
 
 // Results are finished this many at a time.
-constexpr size_t kBlock = kTurnedRows;
+constexpr size_t kBlock = 64;
 // Longer columns are halved until they are this short.
 constexpr size_t kLeafRows = 32;
 
@@ -54,7 +54,9 @@ bool prepare_float(Step& step) {
   step.needs.tiles = static_cast<uint32_t>(max<size_t>(ceil_div(plan.pieces, plan.tile_pieces), 1));
   size_t levels = 1;
   for (size_t rows = plan.length; plan.inner > 1 && rows > kLeafRows; rows -= rows / 2) ++levels;
-  return step.reserve((widening_floats(step, plan) + levels * kBlock + turned_floats(step, plan)) * sizeof(float));
+  const size_t turned = turned_floats(step, plan);
+  return step.reserve((widening_floats(step, plan) + (turned != 0 ? kTurnedRows + turned : levels * kBlock)) *
+                      sizeof(float));
 }
 
 // These two write whole vectors, so `partials` has room for `width` rounded up.
@@ -111,7 +113,7 @@ void fold_rows(const FloatSource& source, size_t offset, size_t count, size_t le
     for (size_t row = 0; row < count; ++row) results[row] = fold_row<Fold>(source, offset + row * length, length);
     return;
   }
-  float* turned = results + kBlock;
+  float* turned = results + kTurnedRows;
   turn_rows(source.read(offset, count * length, source.buffer), count, length, turned);
   for (size_t row = 0; row < count; row += kLanes) store(results + row, fold_turned<Fold>(turned + row, length));
 }
@@ -132,8 +134,9 @@ MOTE_NOINLINE bool run_pieces(const Step& step, uint32_t begin, uint32_t end, Ro
     const size_t column = piece % plan.blocks * kBlock;
     size_t count = 0;
     if (plan.inner == 1) {
-      count = min(kBlock, last - piece);
-      row_fold(source, piece * plan.length, count, plan.length, turns_rows(step, plan), results);
+      const bool turns = turns_rows(step, plan);
+      count = min(turns ? kTurnedRows : kBlock, last - piece);
+      row_fold(source, piece * plan.length, count, plan.length, turns, results);
       piece += count;
     } else {
       count = min(kBlock, plan.inner - column);

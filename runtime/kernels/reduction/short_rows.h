@@ -6,7 +6,7 @@
 
 namespace mote {
 
-inline constexpr size_t kTurnedRows = 64;
+inline constexpr size_t kTurnedRows = 256;
 
 // The scratch that a turned block of these rows takes, or 0 where turning would not pay.
 inline size_t turned_floats(const Step& step, const AroundAxes& axes) {

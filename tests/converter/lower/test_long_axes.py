@@ -24,6 +24,8 @@ def test_thin_tensors_move(cases, rng, dtype):
         cases.node("Transpose", [Input(x.T)], oracle=given(x), exact=True)
         pieces = [Input(x), Input(x[:, :1]), Input(x[:, ::-1])]
         cases.node("Concat", pieces, {"axis": 1}, oracle=given(np.hstack([x, x[:, :1], x[:, ::-1]])), exact=True)
+        columns = rng.integers(-width, width, 2)
+        cases.node("Gather", [Input(x), columns], {"axis": 1}, oracle=given(x[:, columns]), exact=True)
         last_column = [Input(x), *(Const(ints(number)) for number in (-1, width, 1))]
         cases.node("Slice", last_column, oracle=given(x[:, -1:]), exact=True)
 
@@ -54,10 +56,11 @@ def test_arg_max_of_columns(cases, rng):
 
 
 @pytest.mark.parametrize("length", [1, 15, 16, 17, 256, 257, 4100])
-def test_top_k_at_each_depth_of_the_tournament(cases, rng, length):
-    x = with_special_values(rng, [3, length])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_top_k_by_each_method(cases, rng, length, dtype):
+    x = (with_special_values(rng, [3, length]) / 3).astype(dtype)
     ranks = np.nan_to_num(x.astype(np.float64), nan=200, posinf=100, neginf=-100)
-    for largest, k in (1, length), (0, length), (1, min(5, length)):
+    for largest, k in (1, length), (0, length), (1, (length + 4) // 5):
         order = np.argsort(-ranks if largest else ranks, kind="stable")[:, :k]
         expected = given(np.take_along_axis(x, order, 1), order)
         cases.node("TopK", [Input(x), ints(k)], {"largest": largest}, outputs=2, oracle=expected, exact=True)
