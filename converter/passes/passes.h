@@ -27,6 +27,8 @@ void split_windows(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_clamps(Graph& graph);
 void build_in_scalars(Graph& graph);
+void keep_halves_wide(Graph& graph);
+void tabulate_half_chains(Graph& graph);
 void absorb_casts(Graph& graph);
 void fuse_chains(Graph& graph);
 void fuse_epilogues(Graph& graph);

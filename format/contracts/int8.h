@@ -20,6 +20,6 @@ MOTE_SLOTS(kInt8Softmax, softmax_i8);
 // Any function of one byte, as a table of 256 int8 or uint8. lookup_channels_8 has one for each index along the last
 // axis, end to end.
 MOTE_CONTRACT(kLookup, None, (x, table), .overwrites = Overwrites::kFirst, .rows = Rows::kSame);
-MOTE_SLOTS(kLookup, lookup_8, lookup_channels_8);
+MOTE_SLOTS(kLookup, lookup_8, lookup_channels_8, lookup_16);
 
 }  // namespace mote

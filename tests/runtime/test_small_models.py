@@ -117,6 +117,17 @@ def test_the_narrowest_casts(cases):
     family.add_to(cases, given(np.float64([0, 1, -2, -1, 0, 1, 2, 3, 0.25, 1, 4, 64, 0.25, 1, 3, 7.5, 0.25, 1, 3, 28])))
 
 
+def test_a_long_float16_chain_is_a_table(cases):
+    """Open sizes make the table seem worth its memory, though the case is small."""
+    x = np.float16([[[-0.0, 3e-7, -1e-4, 0.3, -2.7, 17, 300, -65504, np.inf, np.nan]]])
+    steps = [("Mul", "x", "third"), ("Add", "v0", "third"), ("Mul", "v1", "v1"), ("Div", "v2", "v0"), ("Neg", "v3")]
+    nodes = [helper.make_node(op, inputs, [f"v{index}"]) for index, (op, *inputs) in enumerate(steps)]
+    model, feeds = make_model(nodes, {"x": Input(x, [0, 1, 2]), "third": Const(np.float16(1 / 3))}, ["v4"])
+    cases.run(model, feeds, "--dump-passes", cases.folder / "passes")
+    assert "lookup_16" in max((cases.folder / "passes").iterdir()).read_text()
+    cases.add(model, feeds, oracle=reference, exact=True)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
 def test_half_chains_round_between_functions(cases, dtype):
     x = np.array([1.1, 2.3, -7.7, 0.37], dtype)

@@ -51,7 +51,9 @@ def product(x, weights):
 def test_matmul_n_bits(cases, rng, bits, level, kernel):
     for block, depth in (16, 72), (32, 64), (32, 100), (64, 192), (128, 256), (256, 600):
         x = data(rng, [pick(rng, 1, 3, 7), depth])
-        model, feeds, weights = n_bits(rng, x, 8192 // depth + pick(rng, 20, 29, 32), bits, block, level, pick(rng, False, True))
+        model, feeds, weights = n_bits(
+            rng, x, 8192 // depth + pick(rng, 20, 29, 32), bits, block, level, pick(rng, False, True)
+        )
         assert kernels_of(cases, model) == f"dense_{kernel}"
         cases.add(model, feeds, oracle=product(x, weights), rtol=0, atol=rounding_bound(x, weights, int(kernel[3:])))
 

@@ -30,6 +30,7 @@ def operands_for(rng):
         "flag": Input(np.array(True)),
         "ids": Input(ints(0, 5, 2)),
         "half": Input(data(rng, [4, 8], np.float16)),
+        "halves": Input(data(rng, [256, 256], np.float16)),
         "x8": Input(data(rng, [4, 8], np.int8)),
         "w8": Const(data(rng, [8, 40], np.int8)),
         "sparse8": Const(data(rng, [8, 40], np.int8) * (np.arange(40) < 30)),
@@ -61,6 +62,7 @@ def near(fires, *misses):
     return Graph(fires), [Graph(miss) for miss in misses]
 
 
+NEGATIONS = "b = Neg(a)  c = Neg(b)  d = Neg(c)  y = Neg(d)"
 INT8_PRODUCT = "a = DequantizeLinear(x8, step)  b = DequantizeLinear(w8, step)  c = MatMul(a, b)"
 TWO_LAYERS = f"""{INT8_PRODUCT.replace("w8", "sparse8")}  hidden = QuantizeLinear(c, seventh, z8)
     d = DequantizeLinear(hidden, seventh, z8)  e = DequantizeLinear(next8, step)  f = MatMul(d, e)"""
@@ -141,6 +143,15 @@ PASSES = {
     ],
     "scalars": [near("y = Div(x, step)", "y = Div(x, three)", "y = Mul(x, inf)")],
     "casts": [near(*(f"a = Cast<to = 1>({x})  y = MatMul(a, w)" for x in ("half", "x8")))],
+    "wide-halves": [near("a = Mul(half, half)  y = Add(a, a)", "a = Mul(half, half)  y = Concat<axis = 0>(a, a)")],
+    "half-tables": [
+        near(
+            f"a = Neg(halves)  {NEGATIONS}",
+            f"a = Neg(half)  {NEGATIONS}",
+            "a = Neg(halves)  y = Neg(a)",
+            f"turned = Transpose(halves)  a = Add(halves, turned)  {NEGATIONS}",
+        )
+    ],
     "chains": [fusion("a = Tanh(x)", "y = Exp(a)")],
     "epilogues": [fusion("a = MatMul(x, w)", "y = Tanh(a)")],
     "recurrences": [
