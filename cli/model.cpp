@@ -90,6 +90,7 @@ OptionList conversion_option_list() {
       {"--dim", "NAME=N", "fix a named dynamic dimension", true},
       {"--state", "OUTPUT=INPUT|auto",
        "make an output that input's value in the next run; auto pairs present* with past*", true},
+      {"--stream", "INPUT:AXIS=HOP", "take HOP new entries a run, and give the result on the latest window", true},
       {"--weights", "f16|bf16|int8|int4", "store weights in a smaller type"},
       {"--calibrate", "DIR", "quantise to int8, with ranges from the samples in DIR"},
       {"--io", "float|int8", "the type of a calibrated model's inputs and outputs"},
@@ -130,6 +131,16 @@ convert::Options conversion_options(const Arguments& arguments) {
       wrong_usage("--state names the output of \"", setting, "\" twice");
     }
   }
+  for (const std::string& setting : arguments.values("--stream")) {
+    const auto [place, hop] = split_setting(setting, "--stream", "audio:1=320");
+    const size_t colon = place.rfind(':');
+    if (colon == std::string::npos) wrong_usage("--stream takes a setting such as audio:1=320, not \"", setting, "\"");
+    const convert::Options::Stream stream = {
+        parse_integer(place.substr(colon + 1), "the axis in --stream", -MOTE_MAX_RANK, MOTE_MAX_RANK - 1),
+        parse_integer(hop, "the hop in --stream", 1, INT32_MAX)};
+    if (!options.streams.emplace(place.substr(0, colon), stream).second)
+      wrong_usage("--stream names \"", place.substr(0, colon), "\" twice");
+  }
   if (const auto weights = arguments.value("--weights")) options.weights = parse_weights(*weights);
   if (const auto io = arguments.value("--io")) {
     if (io != "float" && io != "int8") wrong_usage("--io must be float or int8, not \"", *io, "\"");
@@ -159,7 +170,9 @@ convert::Conversion convert_model(const convert::OnnxModel& model, const Argumen
   if (const auto folder = arguments.value("--calibrate")) options.calibration = read_samples(*folder, model);
   ProgressBar bar;
   options.on_progress = [&](const std::string& stage, size_t done, size_t total) { bar.show(stage, done, total); };
-  return convert::convert(model, options);
+  convert::Conversion conversion = convert::convert(model, options);
+  for (const std::string& note : conversion.report.notes) print_note(note);
+  return conversion;
 }
 
 Bytes load_model(const std::string& path, const Arguments& arguments) {

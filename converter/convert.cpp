@@ -1,6 +1,7 @@
 #include "converter/convert.h"
 
 #include "converter/bands/fit.h"
+#include "converter/bands/stream.h"
 #include "converter/import/import.h"
 #include "converter/passes/passes.h"
 #include "converter/passes/state.h"
@@ -17,6 +18,7 @@ Conversion convert(const OnnxModel& model, const Options& options) {
   Report report = compress(graph, compression);
   choose_kernels(graph);
   if (compression.calibration) list_float_nodes(graph, report.kept);
+  report.notes = stream_inputs(graph);
   return {write_within_arena(graph), std::move(report)};
 }
 

@@ -27,6 +27,12 @@ struct Options {
   // Outputs that become inputs of the next run: these by name, and `present*` with `past*`.
   std::map<std::string, std::string> state;
   AutoState auto_state = AutoState::kOff;
+  // By input name. A run takes `hop` new entries along the axis, and gives the model's result on the latest window.
+  struct Stream {
+    int64_t axis = 0;
+    int64_t hop = 0;
+  };
+  std::map<std::string, Stream> streams;
   // Avoids kernels that derive large weights in RAM. The file still runs on every target.
   bool for_microcontroller = false;
   // Layers run in bands until the arena is no larger. Failing that, the first is an error and the second does its best.
@@ -67,6 +73,8 @@ struct Report {
   std::vector<Figure> layers;
   // Tensors and nodes left in higher precision.
   std::vector<Kept> kept;
+  // Where a stream saves less than it might.
+  std::vector<std::string> notes;
 };
 
 struct Conversion {

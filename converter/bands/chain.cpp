@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "converter/graph/params.h"
-#include "format/bands_generated.h"
 #include "format/contracts/bands.h"
 #include "runtime/core/tensor.h"
 
@@ -14,27 +13,19 @@ namespace {
 constexpr uint64_t kLayerCost = 1500;
 constexpr uint64_t kCopyCost = 400;
 
-fb::BandT band_params(int axis, int64_t first, int64_t count = 0) {
-  fb::BandT params;
-  params.axis = static_cast<uint8_t>(axis);
-  params.first = static_cast<int32_t>(first);
-  params.count = static_cast<int32_t>(count);
-  return params;
-}
-
 }  // namespace
 
-std::optional<BandedChain> BandedChain::of(std::span<const std::optional<Layer>> layers, Surroundings surroundings) {
+std::optional<BandedChain> BandedChain::of(std::span<const std::optional<RowLayer>> layers, Surroundings surroundings) {
   BandedChain chain;
   chain.surroundings_ = std::move(surroundings);
   Values read_whole;
-  for (const std::optional<Layer>& layer : layers) {
+  for (const std::optional<RowLayer>& layer : layers) {
     if (!layer) return {};
     Stage stage = {.layer = &*layer};
     for (const Value input : layer->node().inputs) {
       const int axis = layer->input_axis(stage.inputs.size());
       std::optional<size_t> stream;
-      if (axis != Layer::kWhole) {
+      if (axis != RowLayer::kWhole) {
         if (!(stream = chain.stream_for(input, axis))) return {};
         chain.streams_[*stream].readers.push_back({chain.stages_.size(), stage.inputs.size()});
       } else if (input) {
@@ -103,11 +94,12 @@ void BandedChain::advance(Stage& stage, int64_t end) {
 }
 
 void BandedChain::compute(Stage& stage, Span band) {
-  const Layer& layer = *stage.layer;
+  const RowLayer& layer = *stage.layer;
   Stream& output = streams_[stage.output];
   origin_ = layer.node().origin;
   Values inputs = nodes_ != nullptr ? layer.node().inputs : Values();
   uint64_t passing = band.size() * output.row_bytes + stage.scratch;
+  ++estimate_.steps;
   estimate_.cost += kLayerCost + (band.begin != 0 ? stage.weight_bytes / 4 : 0);
   for (size_t input = 0; input < stage.inputs.size(); ++input) {
     if (!stage.inputs[input]) continue;
@@ -116,7 +108,8 @@ void BandedChain::compute(Stage& stage, Span band) {
     if (band.begin != 0)
       estimate_.cost += std::max<int64_t>(layer.source(input, {0, band.begin}).end - rows.begin, 0) * stream.row_bytes;
     if (!stream.is_contiguous && rows != stream.held) passing += rows.size() * stream.row_bytes;
-    if (nodes_ != nullptr) inputs[input] = take(stream, rows);
+    const Value part = take(stream, rows);
+    if (nodes_ != nullptr) inputs[input] = part;
   }
   note_use(passing);
 
@@ -178,7 +171,7 @@ void BandedChain::release(Stream& stream) {
   const bool is_used_up = first == stream.held.end;
   const bool narrows = !stream.producer && stream.is_contiguous && first > stream.held.begin;
   if (weight(stream) == 0 || !(is_used_up || narrows)) return;
-  if (!is_used_up && nodes_ != nullptr) stream.window = take(stream, {first, stream.held.end});
+  if (!is_used_up) stream.window = take(stream, {first, stream.held.end});
   const uint64_t bytes = (first - stream.held.begin) * stream.row_bytes;
   stream.held.begin = first;
   in_use_ -= bytes;
@@ -196,6 +189,8 @@ uint64_t BandedChain::weight(const Stream& stream) const {
 
 Value BandedChain::take(const Stream& stream, Span rows) {
   if (rows == stream.held) return stream.window;
+  ++estimate_.steps;
+  if (nodes_ == nullptr) return {};
   const fb::BandT params = band_params(stream.axis, rows.begin - stream.held.begin, rows.size());
   Node& node = nodes_->emplace_back(make_node(slot::take_rows, {.x = stream.window}, params));
   node.origin = origin_;
@@ -204,6 +199,7 @@ Value BandedChain::take(const Stream& stream, Span rows) {
 }
 
 Value BandedChain::append(const Stream& stream, Value x, int64_t dropped, Value fresh) {
+  ++estimate_.steps;
   if (nodes_ == nullptr) return {};
   Node& node =
       nodes_->emplace_back(make_node(slot::append_rows, {.x = x, .fresh = fresh}, band_params(stream.axis, dropped)));

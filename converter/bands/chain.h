@@ -18,7 +18,7 @@ struct Surroundings {
   std::function<bool(Value)> is_needed_later;
   // What a value takes of the memory that is being saved.
   std::function<uint64_t(Value)> weigh;
-  std::function<uint64_t(const Layer&, int64_t rows)> scratch;
+  std::function<uint64_t(const RowLayer&, int64_t rows)> scratch;
   // Whether to count on the planner to fill the rows of an input that are used up. It cannot always.
   bool reuses_inputs = false;
 };
@@ -28,12 +28,13 @@ struct Estimate {
   uint64_t peak = 0;
   // Roughly, the cycles that bands add.
   uint64_t cost = 0;
+  uint64_t steps = 0;
 };
 
 class BandedChain {
  public:
   // Empty when the layers disagree about where a tensor's rows are.
-  static std::optional<BandedChain> of(std::span<const std::optional<Layer>> layers, Surroundings surroundings);
+  static std::optional<BandedChain> of(std::span<const std::optional<RowLayer>> layers, Surroundings surroundings);
 
   // With each layer in about so many bands. Given `nodes`, adds to them those that do it, in order.
   Estimate run(int64_t bands, std::deque<Node>* nodes = nullptr);
@@ -61,7 +62,7 @@ class BandedChain {
   };
 
   struct Stage {
-    const Layer* layer;
+    const RowLayer* layer;
     std::vector<std::optional<size_t>> inputs;
     size_t output;
     uint64_t weight_bytes = 0;

@@ -39,10 +39,10 @@ BandChoice::BandChoice(Nodes nodes, const Values& kept, const Values& weightless
   std::unordered_map<const ValueData*, std::optional<int>> wanted_axes;
   for (size_t at = nodes_.size(); at-- > 0;) {
     const Node& node = *nodes_[at];
-    layers_[at] = Layer::of(node, wanted_axes[node.outputs[0].operator->()]);
+    layers_[at] = RowLayer::of(node, wanted_axes[node.outputs[0].operator->()]);
     for (size_t input = 0; layers_[at] && input < node.inputs.size(); ++input) {
       const int axis = layers_[at]->input_axis(input);
-      if (axis != Layer::kWhole) wanted_axes[node.inputs[input].operator->()] = axis;
+      if (axis != RowLayer::kWhole) wanted_axes[node.inputs[input].operator->()] = axis;
     }
   }
   for (size_t at = 0; at < nodes_.size(); ++at) wholes_.push_back(estimate_whole(at));
@@ -72,17 +72,18 @@ Estimate BandChoice::estimate_whole(size_t at) {
                       (frugal_ && input.bytes > added && node.primitive->overwrites == Overwrites::kLargerFirst);
     if (input.last == at && fits && (needs.is_view || (needs.in_place >> index & 1) != 0)) added = 0;
   }
-  return {.peak = bytes_across(at, at) + added + needs.scratch_bytes};
+  return {.peak = bytes_across(at, at) + added + needs.scratch_bytes, .steps = 1};
 }
 
 std::optional<BandedChain> BandChoice::chain_of(size_t begin, size_t end) {
-  const auto scratch = [this](const Layer& layer, int64_t rows) {
+  const auto scratch = [this](const RowLayer& layer, int64_t rows) {
     const auto [entry, is_new] = scratch_.try_emplace({&layer, rows});
     if (!is_new) return entry->second;
     Values inputs = layer.node().inputs;
     for (size_t input = 0; input < inputs.size(); ++input) {
       const int axis = layer.input_axis(input);
-      if (axis != Layer::kWhole) inputs[input] = band_like(inputs[input], axis, layer.source(input, {0, rows}).size());
+      if (axis != RowLayer::kWhole)
+        inputs[input] = band_like(inputs[input], axis, layer.source(input, {0, rows}).size());
     }
     return entry->second = needs_of(layer.band({0, rows}, inputs), frugal_).scratch_bytes;
   };
@@ -102,7 +103,7 @@ const std::vector<BandChoice::Piece>& BandChoice::ways(size_t begin, size_t end)
   const uint64_t passing = bytes_across(begin, end);
   for (const int64_t bands : band_counts(layers_[end - 1]->rows(), most_rows)) {
     const Estimate estimate = chain->run(bands);
-    entry->second.push_back({begin, end, bands, {passing + estimate.peak, estimate.cost}});
+    entry->second.push_back({begin, end, bands, {passing + estimate.peak, estimate.cost, estimate.steps}});
   }
   return entry->second;
 }
@@ -113,7 +114,8 @@ std::optional<BandChoice::Plan> BandChoice::cheapest(uint64_t budget) {
   best[0].emplace();
   const auto offer = [&](const Piece& piece) {
     const Estimate& before = best[piece.begin]->first;
-    const Estimate total = {std::max(before.peak, piece.estimate.peak), before.cost + piece.estimate.cost};
+    const Estimate total = {std::max(before.peak, piece.estimate.peak), before.cost + piece.estimate.cost,
+                            before.steps + piece.estimate.steps};
     if (total.peak <= budget && (!best[piece.end] || total.cost < best[piece.end]->first.cost))
       best[piece.end] = {total, piece};
   };

@@ -56,10 +56,10 @@ class BandChoice {
   bool reuses_inputs_;
   std::vector<Life> lives_;
   std::unordered_map<const ValueData*, size_t> life_numbers_;
-  std::vector<std::optional<Layer>> layers_;
+  std::vector<std::optional<RowLayer>> layers_;
   std::vector<Estimate> wholes_;
   std::map<std::pair<size_t, size_t>, std::vector<Piece>> ways_;
-  std::map<std::pair<const Layer*, int64_t>, uint64_t> scratch_;
+  std::map<std::pair<const RowLayer*, int64_t>, uint64_t> scratch_;
 };
 
 }  // namespace mote::convert

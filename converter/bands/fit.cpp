@@ -15,7 +15,7 @@ namespace {
 
 // Each plan is estimated to need this share less than the one before.
 constexpr uint64_t kRungs = 50;
-// This many at the foot of each ladder are tried before giving up, whatever was asked for.
+// The smallest so many of each ladder are tried before giving up, whatever was asked for.
 constexpr size_t kLastResorts = 4;
 constexpr size_t kMostListed = 5;
 // The searches take square time in the number of nodes.
@@ -33,6 +33,15 @@ uint64_t bookkeeping_bytes(const Model& model) {
     pointers += step.input_count + step.program_input_count + step.output_count;
   }
   return kModelBytes + model.tensor_count * kTensorBytes + model.step_count * kStepBytes + pointers * sizeof(uint64_t);
+}
+
+// A fixed plan keeps it beside the rest.
+uint64_t state_bytes(const Model& model) {
+  uint64_t bytes = 0;
+  for (const TensorState& tensor : std::span(model.tensors, model.tensor_count)) {
+    if (tensor.is_state) bytes += round_up(tensor.bytes(), Heap::kAlignment);
+  }
+  return bytes;
 }
 
 // The first input that does not have one shape.
@@ -89,19 +98,17 @@ class Fitter {
   Outcome fit(uint64_t limit) {
     Outcome best = measure(write_model(graph_, steps_));
     if (best.arena <= limit || nodes_.size() > kMostNodes) return best;
-    uint64_t port_bytes = 0;
-    for (const Value port : ports_) port_bytes += bytes_in(port);
 
     const std::vector<Candidate> candidates = list_candidates();
     const Candidate* last = nullptr;
     for (const Candidate& candidate : candidates) {
       // The estimate is seldom too high, and never by much.
-      if (!candidate.is_last_resort && (candidate.plan.estimate.peak + port_bytes) / 20 * 19 > limit) continue;
+      if (!candidate.is_last_resort && candidate.arena / 20 * 19 > limit) continue;
       if (last != nullptr && last->order == candidate.order && last->plan.estimate.cost == candidate.plan.estimate.cost)
         continue;
       last = &candidate;
       const std::deque<Node> nodes = candidate.choice->nodes_of(candidate.plan);
-      if (has_fixed_plan_ && nodes.size() > kMostFixedTensors / 4 * 3) continue;
+
       Outcome outcome = measure(write_model(graph_, steps_with(nodes)));
 
       if (outcome.arena <= limit) return outcome;
@@ -117,6 +124,8 @@ class Fitter {
   struct Candidate {
     BandChoice* choice;
     BandChoice::Plan plan;
+    // As estimated.
+    uint64_t arena;
     size_t order;
     bool computes_twice;
     bool is_last_resort = false;
@@ -126,14 +135,24 @@ class Fitter {
     BandChoice& choice =
         choices_.emplace_back(nodes, kept_, weightless_, graph_.options.for_microcontroller, reuses_inputs);
     const size_t first = candidates.size();
+    uint64_t port_bytes = 0;
+    for (const Value port : ports_) port_bytes += bytes_in(port);
+    uint64_t least = UINT64_MAX;
     for (uint64_t budget = UINT64_MAX; auto plan = choice.cheapest(budget);) {
-      const uint64_t peak = plan->estimate.peak;
-      candidates.push_back({&choice, std::move(*plan), order, nodes.size() > nodes_.size()});
+      const auto [peak, cost, steps] = plan->estimate;
+      const uint64_t arena = peak + port_bytes + (has_fixed_plan_ ? 0 : steps * (kStepBytes + kTensorBytes));
+      // From here on the steps take more than they save, or are too many.
+      least = std::min(least, arena);
+      if (candidates.size() > first &&
+          (arena > least + least / 4 || (has_fixed_plan_ && steps > kMostFixedTensors / 2)))
+        break;
+      candidates.push_back({&choice, std::move(*plan), arena, order, nodes.size() > nodes_.size()});
       if (peak == 0) break;
       budget = peak - peak / kRungs - 1;
     }
-    for (Candidate& candidate : std::span(candidates).last(std::min(kLastResorts, candidates.size() - first)))
-      candidate.is_last_resort = true;
+    const std::span ladder = std::span(candidates).subspan(first);
+    std::ranges::stable_sort(ladder, {}, &Candidate::arena);
+    for (Candidate& candidate : ladder.first(std::min(kLastResorts, ladder.size()))) candidate.is_last_resort = true;
   }
 
   // Cheapest first. They do not depend on the limit, so the least that is reported can also be asked for.
@@ -172,8 +191,8 @@ class Fitter {
     const Model& model = *session.model();
     give_zeros(session);
     if (!session.advance(1) && model.steps[0].block_end != model.step_count) session.advance();
-    return {std::move(file),
-            has_fixed_plan_ ? lay_out_fixed(model).bytes : model.heap.peak() + bookkeeping_bytes(model)};
+    return {std::move(file), has_fixed_plan_ ? lay_out_fixed(model).bytes + state_bytes(model)
+                                             : model.heap.peak() + bookkeeping_bytes(model)};
   }
 
   Graph& graph_;

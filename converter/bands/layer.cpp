@@ -8,6 +8,7 @@
 #include "converter/graph/evaluate.h"
 #include "converter/graph/graph.h"
 #include "converter/graph/params.h"
+#include "format/contracts/functions.h"
 #include "format/contracts/int8.h"
 #include "format/contracts/linear.h"
 #include "format/int8_generated.h"
@@ -40,27 +41,31 @@ void set_padding(Axis& axis, Span padding) {
 
 bool is_float_conv(const Node& node) { return node.is(kPackedConv) || node.is(kFastConv) || node.is(kDepthwise); }
 
-// Calls `use` with a kWindow node's parameters and their axis of rows, which is null if they have none.
+// Calls `use` with a kWindow node's parameters and their entry for an axis of the image, which is null if they have
+// none.
 template <class Use>
-void with_window(const Node& node, const Use& use) {
+void with_window(const Node& node, int axis, const Use& use) {
   const auto floats = [&](auto params) {
-    use(params, params.window->axes.empty() ? nullptr : params.window->axes.data());
+    auto& axes = params.window->axes;
+    use(params, axis >= 1 && axis <= std::ssize(axes) ? &axes[axis - 1] : nullptr);
   };
-  const auto integers = [&](auto params) { use(params, params.rows.get()); };
+  const auto integers = [&](auto params) {
+    use(params, axis == 1 ? params.rows.get() : axis == 2 ? params.columns.get() : nullptr);
+  };
   if (node.is(kInt8Conv)) return integers(unpack_params<fb::Int8ConvT>(node));
   if (node.is(kInt8Pool)) return integers(unpack_params<fb::Int8PoolT>(node));
   if (node.is(kPool)) return floats(unpack_params<fb::PoolT>(node));
   if (is_float_conv(node)) floats(unpack_params<fb::ConvT>(node));
 }
 
-std::optional<RowWindow> window_of(const Node& node) {
-  if (node.is(kSpectrogram)) {
+std::optional<RowWindow> window_of(const Node& node, int axis) {
+  if (node.is(kSpectrogram) && axis == 1) {
     const Window frames = spectrogram_window(node);
     return RowWindow{frames.strides[0], frames.kernel[0], 0, 0};
   }
   std::optional<RowWindow> window;
-  with_window(node, [&](const auto&, const auto* axis) {
-    if (axis != nullptr) window = row_window(*axis);
+  with_window(node, axis, [&](const auto&, const auto* entry) {
+    if (entry != nullptr) window = row_window(*entry);
   });
   return window;
 }
@@ -96,25 +101,35 @@ Value band_like(Value value, int axis, int64_t rows) {
   return Graph::active().parameter({value.type(), dims});
 }
 
-std::optional<Layer> Layer::of(const Node& node, std::optional<int> axis) {
+fb::BandT band_params(int axis, int64_t first, int64_t count) {
+  fb::BandT params;
+  params.axis = static_cast<uint8_t>(axis);
+  params.first = static_cast<int32_t>(first);
+  params.count = static_cast<int32_t>(count);
+  return params;
+}
+
+std::optional<RowLayer> RowLayer::of(const Node& node, std::optional<int> axis) {
   if (node.primitive->rows == Rows::kAll || !has_fixed_shapes(node)) return {};
   if (!axis && node.is(kTranspose)) {
     const Ints order = permutation_of(node);
     axis = std::ranges::find(order, natural_axis(node.in(kTranspose.x))) - order.begin();
   }
-  const bool is_image =
-      node.primitive->rows == Rows::kSpread || (node.primitive->rows == Rows::kWindow && window_of(node));
-  Layer layer(node, is_image ? 1 : axis.value_or(natural_axis(node.outputs[0])));
-  // Several kernels work along the last axis.
-  const int64_t axes = node.outputs[0].rank() - (node.is(kTranspose) ? 0 : 1);
+  const bool is_image = node.primitive->rows == Rows::kSpread || window_of(node, 1);
+  if (is_image && !(axis && window_of(node, *axis))) axis = 1;
+  RowLayer layer(node, axis.value_or(natural_axis(node.outputs[0])));
+  // Most kernels work along the last axis.
+  const bool takes_any_axis = node.is(kTranspose) || node.is(kView) || node.is(kElementwise);
+  const int64_t axes = node.outputs[0].rank() - (takes_any_axis ? 0 : 1);
   if (layer.axis_ >= axes || layer.rows() < 2 || !layer.follow_contract()) return {};
   layer.broadcast(node.inputs.size() - node.program_inputs);
   return layer;
 }
 
-bool Layer::follow_contract() {
+bool RowLayer::follow_contract() {
   const Node& node = *node_;
   input_axes_[0] = axis_;
+  unpadded_ = {0, rows()};
   switch (node.primitive->rows) {
     case Rows::kSame:
       if (node.is(kView)) return follow_view();
@@ -138,7 +153,7 @@ bool Layer::follow_contract() {
   }
 }
 
-void Layer::broadcast(size_t first_input) {
+void RowLayer::broadcast(size_t first_input) {
   for (size_t index = first_input; index < input_axes_.size(); ++index) {
     const Value input = node_->inputs[index];
     const int64_t axis = input ? axis_ - node_->outputs[0].rank() + input.rank() : kWhole;
@@ -147,10 +162,12 @@ void Layer::broadcast(size_t first_input) {
 }
 
 template <class Reach>
-bool Layer::list_sources(const Reach& reach) {
+bool RowLayer::list_sources(const Reach& reach) {
   const int64_t size = node_->inputs[0].dim(input_axes_[0]);
   for (int64_t row = 0; row < rows(); ++row) {
     const Span read = reach(row);
+    if (read.begin < 0) unpadded_.begin = row + 1;
+    if (read.end > size) unpadded_.end = std::min(unpadded_.end, row);
     const Span inside = {std::max<int64_t>(read.begin, 0), std::min(read.end, size)};
     if (inside.size() <= 0) return false;
     sources_.push_back({inside.begin, std::max(inside.end, row > 0 ? sources_.back().end : 0)});
@@ -161,17 +178,18 @@ bool Layer::list_sources(const Reach& reach) {
   return true;
 }
 
-bool Layer::follow_window() {
-  const std::optional<RowWindow> window = window_of(*node_);
+bool RowLayer::follow_window() {
+  const std::optional<RowWindow> window = window_of(*node_, axis_);
   // With no axes, a convolution is a dense layer, but a pool takes the whole image.
   if (!window) return is_float_conv(*node_) || node_->is(kInt8Conv);
   bool is_explicit = true;
-  with_window(*node_, [&](const auto& params, const auto*) {
+  pace_ = {window->stride, 1};
+  with_window(*node_, axis_, [&](const auto& params, const auto*) {
     if constexpr (requires { params.window; }) is_explicit = params.window->padding == fb::WindowPadding::Explicit;
   });
   if (node_->is(kFastConv)) {
     const Value y = node_->outputs[0];
-    if (y.rank() != 4 || y.dim(2) <= (kFewestCellsAcross - 1) * kCellSize) return false;
+    if (axis_ != 1 || y.rank() != 4 || y.dim(2) <= (kFewestCellsAcross - 1) * kCellSize) return false;
     granule_ = kCellSize;
   }
   return is_explicit && list_sources([&](int64_t row) {
@@ -180,7 +198,8 @@ bool Layer::follow_window() {
          });
 }
 
-bool Layer::follow_spread() {
+bool RowLayer::follow_spread() {
+  pace_.reset();
   if (!node_->in(kCol2Im.crops).is_constant()) return false;
   const int64_t crop = node_->in(kCol2Im.crops).array().to_ints()[0];
   const RowWindow window = row_window(unpack_params<fb::Col2ImT>(*node_).window->axes[0]);
@@ -191,7 +210,7 @@ bool Layer::follow_spread() {
 }
 
 // The rows on one side may each be several on the other.
-bool Layer::follow_view() {
+bool RowLayer::follow_view() {
   const Dims& from = node_->in(kView.x).dims();
   const Dims& to = node_->outputs[0].dims();
   const Dim outer = dim_product({to.begin(), to.begin() + axis_});
@@ -203,10 +222,12 @@ bool Layer::follow_view() {
   const int64_t size = from[axis];
   if (std::max(size, rows()) % std::min(size, rows()) != 0) return false;
   granule_ = ceil_div(rows(), size);
+  pace_ = {ceil_div(size, rows()), granule_};
   return list_sources([&](int64_t row) { return Span{row * size / rows(), ceil_div((row + 1) * size, rows())}; });
 }
 
-bool Layer::follow_table() {
+bool RowLayer::follow_table() {
+  pace_.reset();
   const Value table = node_->in(kResample.indices);
   if (!table.is_static()) return false;
   const Ints indices = table.array().to_ints();
@@ -221,18 +242,18 @@ bool Layer::follow_table() {
   });
 }
 
-Span Layer::source(size_t input, Span band) const {
+Span RowLayer::source(size_t input, Span band) const {
   if (input != 0 || sources_.empty()) return band;
   return {sources_[band.begin].begin, sources_[band.end - 1].end};
 }
 
-Node Layer::band(Span band, Values inputs) const {
+Node RowLayer::band(Span band, Values inputs) const {
   Node node = *node_;
   node.inputs = std::move(inputs);
   node.outputs = {band_like(node_->outputs[0], axis_, band.size())};
   const Span read = source(0, band);
   if (node.primitive->rows == Rows::kWindow) {
-    with_window(*node_, [&](auto& params, auto* axis) {
+    with_window(*node_, axis_, [&](auto& params, auto* axis) {
       if (axis == nullptr) return;
       const auto [stride, span, before, after] = row_window(*axis);
       // In ceil mode, the last window may reach beyond the padding.

@@ -16,6 +16,7 @@ MOTE_IMPORT(progress) void host_progress(const char* stage, double done, double 
 MOTE_IMPORT(output_error) void host_output_error(const char* name, double error);
 MOTE_IMPORT(layer_error) void host_layer_error(const char* name, double error);
 MOTE_IMPORT(kept) void host_kept(const char* name, const char* reason);
+MOTE_IMPORT(note) void host_note(const char* note);
 MOTE_IMPORT(succeed) void host_succeed(const uint8_t* file, size_t bytes);
 MOTE_IMPORT(fail) void host_fail(mote::convert::ErrorCode code, const char* message);
 
@@ -140,6 +141,12 @@ MOTE_EXPORT(keep_float) void mote_keep_float() { request().options.keep_float.in
 
 MOTE_EXPORT(rank_layers) void mote_rank_layers() { request().options.rank_layers = true; }
 
+// Pops the axis and the hop, and the input's name.
+MOTE_EXPORT(stream) void mote_stream() {
+  const Ints numbers = pop_ints();
+  request().options.streams[pop_text()] = {numbers[0], numbers[1]};
+}
+
 MOTE_EXPORT(limit_arena) void mote_limit_arena(double bytes) {
   request().options.max_arena = static_cast<uint64_t>(bytes);
 }
@@ -168,6 +175,7 @@ MOTE_EXPORT(convert) void mote_convert(WeightFormat weights, bool int8_io, doubl
     for (const auto& [name, error] : report.outputs) host_output_error(name.c_str(), error);
     for (const auto& [name, error] : report.layers) host_layer_error(name.c_str(), error);
     for (const auto& [name, reason] : report.kept) host_kept(name.c_str(), reason.c_str());
+    for (const std::string& note : report.notes) host_note(note.c_str());
     host_succeed(file.data(), file.size());
   } catch (const Error& error) {
     host_fail(error.code(), error.what());

@@ -15,7 +15,7 @@ const WEIGHTS = [undefined, 'f16', 'bf16', 'int8', 'int4'];
 const WASI_NOT_SUPPORTED = 52;
 
 const OPTIONS = [
-  ...'externalData shapes dims state maxArena onReport onProgress'.split(' '),
+  ...'externalData shapes dims state stream maxArena onReport onProgress'.split(' '),
   ...'weights calibrate io maxError keepFloat'.split(' '),
 ];
 
@@ -32,6 +32,11 @@ export function checkOptions(options) {
   }
   if (keepFloat !== undefined && !(Array.isArray(keepFloat) && [...keepFloat].every((name) => typeof name === 'string'))) {
     refuseOption(`keepFloat must be an array of node names, not ${show(keepFloat)}`);
+  }
+  for (const [name, stream] of Object.entries(options.stream ?? {})) {
+    if (!Number.isSafeInteger(stream?.axis) || !isSize(stream?.hop)) {
+      refuseOption(`the stream "${name}" must have a whole axis and hop, as { axis: 1, hop: 320 }`);
+    }
   }
   if (maxArena !== undefined && !(Number.isSafeInteger(maxArena) && maxArena > 0)) {
     refuseOption(`maxArena must be a whole number of bytes, not ${show(maxArena)}`);
@@ -73,7 +78,7 @@ function checkSample(name, value) {
  */
 export async function runConverter(module, onnx, files, options) {
   /** @type {Report} */
-  const report = { outputs: [], layers: [], kept: [] };
+  const report = { outputs: [], layers: [], kept: [], notes: [] };
   let result = new Uint8Array();
   /** @type {Error | undefined} */
   let failure;
@@ -107,6 +112,7 @@ export async function runConverter(module, onnx, files, options) {
     output_error: (name, error) => report.outputs.push({ name: text(name), error }),
     layer_error: (name, error) => report.layers.push({ name: text(name), error }),
     kept: (name, reason) => report.kept.push({ name: text(name), reason: text(reason) }),
+    note: (note) => report.notes.push(text(note)),
     succeed: (address, size) => (result = memory().slice(address >>> 0, (address >>> 0) + (size >>> 0))),
     fail: (code, message) => (failure = moteError(CODES[code], text(message))),
   };
@@ -142,6 +148,10 @@ export async function runConverter(module, onnx, files, options) {
       exports.keep_float();
     }
     if (options.onReport) exports.rank_layers();
+    for (const [name, { axis, hop }] of Object.entries(options.stream ?? {})) {
+      pushNamed(name, [axis, hop]);
+      exports.stream();
+    }
     if (options.maxArena !== undefined) exports.limit_arena(options.maxArena);
     if (options.calibrate) exports.calibrate();
     for (const sample of options.calibrate ?? []) {

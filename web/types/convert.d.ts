@@ -10,6 +10,8 @@ export interface Report {
   layers: { name: string; error: number }[];
   /** Tensors and nodes left in higher precision. */
   kept: { name: string; reason: string }[];
+  /** Where a stream saves less than it might, and a hop that would do better. */
+  notes: string[];
 }
 
 export interface ConvertOptions {
@@ -21,6 +23,8 @@ export interface ConvertOptions {
   dims?: Readonly<Record<string, number>>;
   /** `{ output: input }` pairs that the file keeps from run to run; 'auto' pairs `present*` with `past*`. */
   state?: Readonly<Record<string, string>> | 'auto';
+  /** By input name: a run takes `hop` new entries along `axis`, and gives the model's result on the latest window. */
+  stream?: Readonly<Record<string, { axis: number; hop: number }>>;
   /** Stores the weights in a smaller type. */
   weights?: 'f16' | 'bf16' | 'int8' | 'int4';
   /** Typical inputs. With them, the whole model is quantised to int8. */

@@ -88,8 +88,37 @@ bool run(const Step& step, uint32_t, uint32_t) {
   return true;
 }
 
+bool prepare_resume(Step& step) {
+  const fb::Band* band = checked_band(step);
+  const Tensor& x = step.in(kResumeRows.x);
+  if (band == nullptr || !step.expect_count(kResumeRows.started, Type::kBool, 1) ||
+      !step.expect(kResumeRows.first, x.type))
+    return false;
+  Tensor first = step.in(kResumeRows.first);
+  if (first.dims[band->axis()] == 1) first.dims[band->axis()] = x.dims[band->axis()];
+  step.needs.in_place = input_set(kResumeRows.x);
+  return first.same_shape(x) ? step.set_output(0, x.type, x) : step.malformed();
+}
+
+bool run_resume(const Step& step, uint32_t, uint32_t) {
+  const Tensor& out = step.out();
+  if (*step.in(kResumeRows.started).as<uint8_t>() != 0) {
+    move_down(out.as<uint8_t>(), step.in(kResumeRows.x).as<uint8_t>(), out.bytes());
+    return true;
+  }
+  const int axis = params_of(step, kResumeRows).axis();
+  const Stack from(step.in(kResumeRows.first), axis);
+  const Stack to(out, axis);
+  for (size_t at = 0; at < to.outer * to.bytes; at += from.bytes) {
+    move_down(out.as<uint8_t>() + at, step.in(kResumeRows.first).as<uint8_t>() + at / to.bytes * from.bytes,
+              from.bytes);
+  }
+  return true;
+}
+
 }  // namespace
 
+MOTE_KERNEL(resume_rows, prepare_resume, run_resume);
 MOTE_KERNEL(take_rows, prepare_take, run);
 MOTE_KERNEL(append_rows, prepare_append, run);
 
