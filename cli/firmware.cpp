@@ -6,6 +6,7 @@
 #include "cli/board.h"
 #include "cli/model.h"
 #include "cli/text.h"
+#include "firmware/fixed_state.h"
 #include "firmware/library.h"
 #include "firmware/programmer.h"
 
@@ -127,6 +128,10 @@ int build_library(const Arguments& arguments) {
     }
     models.push_back({prefix, std::get<FixedPlan>(std::move(planned)), std::move(session), is_replaceable});
   }
+  std::vector<FixedPlan*> plans;
+  plans.reserve(models.size());
+  for (LibraryModel& model : models) plans.push_back(&model.plan);
+  share_arena(plans);
   std::vector<Processor> processors = {*processor};
   // Arduino's cores for one processor differ in their ABI.
   if (!arguments.has("--float-abi") && processor->float_abi == "hard" && is_softfp_in_arduino(*processor)) {

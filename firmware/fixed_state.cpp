@@ -66,10 +66,16 @@ std::optional<std::string> add_state(FixedPlan& plan, const Model& model) {
   return {};
 }
 
-void move_state(FixedPlan& plan, uint64_t offset, uint64_t all_state_bytes) {
-  shift(plan, plan.state_bytes, all_state_bytes - plan.state_bytes - offset);
-  shift(plan, 0, offset);
-  plan.state_offset = offset;
+void share_arena(const std::vector<FixedPlan*>& plans) {
+  uint64_t all_bytes = 0;
+  for (FixedPlan* plan : plans) {
+    plan->state_offset = all_bytes;
+    all_bytes += plan->state_bytes;
+  }
+  for (FixedPlan* plan : plans) {
+    shift(*plan, plan->state_bytes, all_bytes - plan->state_bytes - plan->state_offset);
+    shift(*plan, 0, plan->state_offset);
+  }
 }
 
 }  // namespace mote::firmware

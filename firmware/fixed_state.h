@@ -9,7 +9,7 @@ namespace mote::firmware {
 // Adds the file's pairs to a plan that treats them as any other ports, or gives the reason why it cannot.
 std::optional<std::string> add_state(FixedPlan& plan, const mote_model& model);
 
-// For models that share an arena: moves this one's state to `offset`, and the rest to behind `all_state_bytes`.
-void move_state(FixedPlan& plan, uint64_t offset, uint64_t all_state_bytes);
+// For models that take turns in one arena: puts their states side by side, and the rest of each behind them all.
+void share_arena(const std::vector<FixedPlan*>& plans);
 
 }  // namespace mote::firmware

@@ -139,6 +139,7 @@ std::set<std::string> slots_of(const std::vector<LibraryModel>& models) {
 std::string zeroed_inputs(const LibraryModel& model) {
   std::string text;
   for (uint32_t index = 0; index < model.plan.input_count; ++index) {
+    if (is_state(model, index)) continue;
     const std::string input = text_of(model.prefix, "_input_", index);
     text += text_of("  memset(", input, "(arena), 0, ", in_capitals(input), "_BYTES);\n");
   }
@@ -161,6 +162,7 @@ Files make_library(const std::string& name, const std::vector<LibraryModel>& mod
   Files generated;
   std::string declarations;
   uint64_t arena_bytes = 16;
+  uint64_t state_bytes = 0;
   for (const LibraryModel& model : models) {
     if (models.size() > 1) {
       declarations += text_of("#define ", in_capitals(model.prefix), "_ARENA_BYTES ", model.plan.arena_bytes, "\n\n");
@@ -169,6 +171,7 @@ Files make_library(const std::string& name, const std::vector<LibraryModel>& mod
     declarations += interface.declarations;
     generated[model.prefix + "_model.cpp"] = std::move(interface.definitions);
     arena_bytes = std::max(arena_bytes, model.plan.arena_bytes);
+    state_bytes += model.plan.state_bytes;
     if (!model.is_replaceable) continue;
     const convert::Bytes blob = weights_blob(model);
     files[model.prefix + ".weights"].assign(blob.begin(), blob.end());
@@ -200,6 +203,7 @@ Files make_library(const std::string& name, const std::vector<LibraryModel>& mod
       {"target", is_portable ? "any processor" : text_of(processor.name, " with the float ABI ", joined(abis))},
       {"archive", archive_paths(name, processor)[0]},
       {"archives_by_abi", joined(archives_by_abi)},
+      {"state_bytes", text_of(state_bytes)},
       {"arena_bytes", text_of(arena_bytes)},
       {"sources", cmake_list(sources.compiled)},
       {"hot_sources", cmake_list(sources.hot)},

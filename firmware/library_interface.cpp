@@ -57,7 +57,8 @@ Interface describe_port(const LibraryModel& model, bool is_input, uint32_t index
   }
 
   const std::string function = text_of(model.prefix, is_input ? "_input_" : "_output_", index);
-  std::string text = text_of("/* ", tensor.type, " [", dims, "] */\n");
+  const char* role = is_input && is_state(model, index) ? ", state: write it only to override it" : "";
+  std::string text = text_of("/* ", tensor.type, " [", dims, "]", role, " */\n");
   const auto define = [&](const char* fact, const auto& value) {
     text += text_of("#define ", in_capitals(function), "_", fact, " ", value, "\n");
   };
@@ -95,6 +96,14 @@ Interface describe_port(const LibraryModel& model, bool is_input, uint32_t index
   return interface;
 }
 
+Interface describe_reset(const LibraryModel& model) {
+  Interface interface;
+  interface.add("void " + model.prefix + "_reset(void* arena)",
+                text_of("__builtin_memset(static_cast<uint8_t*>(arena) + ", model.plan.state_offset, ", 0, ",
+                        model.plan.state_bytes, ");"));
+  return interface;
+}
+
 // Nothing here names the built-in weights, so that a linker can leave them out.
 Interface describe_blob(const LibraryModel& model) {
   const std::string& prefix = model.prefix;
@@ -118,6 +127,13 @@ std::string in_capitals(std::string text) {
   return text;
 }
 
+bool is_state(const LibraryModel& model, uint32_t input) {
+  for (uint32_t pair = 0, from = 0, to = 0; mote_stored_state(model.session->model(), pair, &from, &to); ++pair) {
+    if (to == input) return true;
+  }
+  return false;
+}
+
 void Interface::add(const std::string& signature, const std::string& body) {
   declarations += signature + ";\n";
   definitions += text_of("\nextern \"C\" ", signature, " {\n  ", body, "\n}\n");
@@ -136,6 +152,7 @@ Interface interface_of(const LibraryModel& model) {
   for (uint32_t index = 0; index < model.plan.input_count; ++index) append(describe_port(model, true, index));
   for (uint32_t index = 0; index < model.plan.output_count; ++index) append(describe_port(model, false, index));
   append({"int " + model.prefix + "_run(void* arena);\n"});
+  append(describe_reset(model));
   if (model.is_replaceable) append(describe_blob(model));
   return whole;
 }

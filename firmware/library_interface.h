@@ -26,6 +26,8 @@ struct Interface {
 // Its definitions are a whole source, with the model in it.
 Interface interface_of(const LibraryModel& model);
 
+bool is_state(const LibraryModel& model, uint32_t input);
+
 std::string in_capitals(std::string text);
 
 }  // namespace mote::firmware

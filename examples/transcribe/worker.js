@@ -32,7 +32,10 @@ function* tokensOf({ config, encoder, decoder }, samples, language) {
       use_cache_branch: Uint8Array.of(length && 1),
     };
     // The tokens after the end of text are languages, tasks and times.
-    const scores = lastScores(decoder.run(inputs, { views: true }).logits).slice(0, config.eos_token_id + 1);
+    const scores = lastScores(decoder.run(inputs, { outputs: ['logits'], views: true }).logits).slice(
+      0,
+      config.eos_token_id + 1,
+    );
     for (const token of [...config.suppress_tokens, ...(length ? [] : config.begin_suppress_tokens)])
       scores[token] = -Infinity;
     tokens = [best(scores)];

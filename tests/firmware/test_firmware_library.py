@@ -17,6 +17,7 @@ from board_support import (
     succeed,
     tool,
 )
+from graph_text import nodes_of
 from harness import ROOT, Input, data, make_model, mote
 from int8_models import small_network
 from onnx import helper
@@ -191,3 +192,40 @@ def test_refusals(tmp_path):
     assert "your own build" in refusal(*library, "--cpu", "portable", "--float-abi", "hard")
     assert mote(*library, "--cpu", "cortex-m4", "--name", "a-b").returncode == 2
     assert not (tmp_path / "out").exists()
+
+
+def test_state_lasts_changes_at_once_and_is_each_models_own(tmp_path):
+    require_board_and_newlib()
+    # a is the last x and b the one before. The run fails if `at` is not 0.
+    nodes = nodes_of("s = Sum(x, a, b) y = Gather(s, at) a2 = Identity(x) b2 = Identity(a) old = Identity(b)")
+    inputs = {name: Input(np.zeros([1], np.float32)) for name in "xab"} | {"at": Input(np.zeros([], np.int64))}
+    model, _ = make_model(nodes, inputs, ["y", "a2", "b2", "old"])
+    for name in "one", "two":
+        onnx.save(model, tmp_path / f"{name}.onnx")
+    pairs = ["--state", "a2=a", "--state", "b2=b"]
+    models = [tmp_path / "one.onnx", tmp_path / "two.onnx"]
+    succeed("firmware", *models, *pairs, "--library", "--cpu", "cortex-m4", "--name", "model", "-o", tmp_path)
+    (tmp_path / "main.c").write_text(
+        """#include <string.h>
+        #include "src/model.h"
+        static uint8_t arena[MODEL_ARENA_BYTES] __attribute__((aligned(MODEL_ARENA_ALIGNMENT)));
+        static float run(float x, int at) {
+          memset(arena + MODEL_STATE_BYTES, 0x55, MODEL_ARENA_BYTES - MODEL_STATE_BYTES);
+          *model_two_input_0(arena) = -3;
+          *model_two_input_3(arena) = 0;
+          if (model_two_run(arena) != 0) return -2;
+          *model_one_input_0(arena) = x;
+          *model_one_input_3(arena) = at;
+          return model_one_run(arena) == 0 ? *model_one_output_0(arena) : -1;
+        }
+        int check(void) {
+          memset(arena, 0x55, sizeof arena);
+          model_one_reset(arena);
+          model_two_reset(arena);
+          if (run(1, 0) != 1 || run(10, 0) != 11 || run(7, 5) != -1 || run(100, 0) != 111) return 1;
+          if (run(1000, 0) != 1110 || *model_one_output_3(arena) != 10 || *model_one_output_2(arena) != 100) return 2;
+          model_one_reset(arena);
+          return run(5, 0) == 5 && *model_two_input_2(arena) == -3 ? 0 : 3;
+        }"""
+    )
+    assert_check_passes(link_check(tmp_path / "main", tmp_path / "main.c", *tmp_path.glob("src/*/*-hard/libmodel.a")))
