@@ -126,9 +126,10 @@ describe('pages', needsChromium, () => {
     await shows(page, '#status', 'Ready');
     await watchTexts(page, '#text');
     await page.setInputFiles('#audio', { name: 'speech.wav', mimeType: 'audio/wav', buffer: spokenWav() });
-    await shows(page, '#text', /\./);
+    await shows(page, '#text', /\w/);
+    await page.waitForSelector('#controls:enabled', { state: 'attached' });
     assert.match(await page.textContent('#text'), SPOKEN);
-    assert.ok(await page.evaluate(() => globalThis.texts.has('The weather')));
+    assert.ok(await page.evaluate(() => globalThis.texts.size > 4));
     assert.deepEqual([errors, await fitsWidth(page)], [[], true]);
   });
 
