@@ -42,7 +42,7 @@ struct Plan {
       in[kAttention.condition].stack_rows();
       in[kAttention.bias].stack_rows();
     }
-    const size_t most = step.settings->frugal ? kTileRows : max<size_t>(16, min<size_t>(64, kTileScores / (keys + 1)));
+    const size_t most = step.settings->frugal ? kTileRows : max<size_t>(16, min<size_t>(128, kTileScores / (keys + 1)));
     rows = min(queries, round_up(most, kTileRows));
     return true;
   }
@@ -107,9 +107,10 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
   const auto& params = params_of(step, kAttention);
   const size_t length = plan.keys;
   const float scale = params.scale();
+  const bool is_one_pass = step.has(kAttention.bias) && !step.has(kAttention.condition) && !params.divides();
   if (params.divides()) {
     update_row(row, length, [=](F32x4 x) { return x / scale; });
-  } else if (scale != 1) {
+  } else if (scale != 1 && !is_one_pass) {
     update_row(row, length, [=](F32x4 x) { return x * scale; });
   }
   if (step.has(kAttention.condition)) {
@@ -127,9 +128,11 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
     const Matrices& mask = plan.in[kAttention.bias];
     const float* bias = step.in(kAttention.bias).as<float>() + offsets[kAttention.bias] + query * mask.row_stride();
     const size_t stride = mask.column_stride();
+    const float factor = is_one_pass ? scale : 1;
     size_t at = 0;
-    for (; stride == 1 && at + kLanes <= length; at += kLanes) store(row + at, load(row + at) + load(bias + at));
-    for (; at < length; ++at) row[at] += bias[at * stride];
+    for (; stride == 1 && at + kLanes <= length; at += kLanes)
+      store(row + at, load(row + at) * factor + load(bias + at));
+    for (; at < length; ++at) row[at] = row[at] * factor + bias[at * stride];
   }
   softmax_row(row, row, length);
   // One NaN makes the whole row NaN.
