@@ -26,7 +26,7 @@ bool prepare(Step& step) {
 
 struct Max {
   static constexpr float kStart = -kInfinity;
-  static constexpr bool kTreatsPlacesAlike = true;
+  static bool treats_places_alike(const Sweep&) { return true; }
   static F32x4 combine(F32x4 a, F32x4 b) { return maximum(a, b); }
   static float divisor(const fb::Pool&, const Sweep&, const Patch&, int32_t, int32_t) { return 1; }
   static F32x4 finish(F32x4 value, float) { return value; }
@@ -34,7 +34,13 @@ struct Max {
 
 struct Mean {
   static constexpr float kStart = 0;
-  static constexpr bool kTreatsPlacesAlike = false;
+  static bool treats_places_alike(const Sweep& sweep) {
+    bool inside = true;
+    for (const SweepAxis& axis : sweep.axes) {
+      inside = inside && axis.before == 0 && axis.position(axis.places - 1, axis.kernel - 1) < axis.size;
+    }
+    return inside;
+  }
   static F32x4 combine(F32x4 a, F32x4 b) { return a + b; }
   static F32x4 finish(F32x4 value, float divisor) { return value / divisor; }
 
@@ -101,16 +107,18 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   TileResults results(step, sweep.tile_pixels() * channels);
   auto* taps = take<uint32_t>(results.scratch, sweep.taps());
   auto* staging = take<float>(results.scratch, 0);
+  const bool alike = Pooling::treats_places_alike(sweep);
   for (uint32_t tile = begin; tile < end; ++tile) {
     const Patch patch = sweep.load(image_of(step), tile, Pooling::kStart, staging);
     sweep.list_taps(patch, sweep.axes[2].kernel, taps);
     float* to = results.at(patch.pixel * channels);
     // Adjacent windows are as one with more channels, which fills vectors however few there are.
-    const int32_t joined = Pooling::kTreatsPlacesAlike && patch.place_step[2] == channels ? patch.count[2] : 1;
+    const int32_t joined = alike && patch.place_step[2] == channels ? patch.count[2] : 1;
+    const float common = Pooling::divisor(params, sweep, patch, 0, 0);
     for (int32_t y = 0; y < patch.count[1]; ++y) {
       for (int32_t x = 0; x < patch.count[2]; x += joined, to += joined * channels) {
         pool_pixel<Pooling>(patch.data + y * patch.place_step[1] + x * patch.place_step[2], taps, sweep.taps(),
-                            joined * channels, Pooling::divisor(params, sweep, patch, y, x), to);
+                            joined * channels, alike ? common : Pooling::divisor(params, sweep, patch, y, x), to);
       }
     }
     results.finish(patch.pixel * channels, patch.pixels() * channels);
