@@ -24,7 +24,9 @@ Value emit_matmul(Value a, Value b) {
   dims.push_back(b.dim(-1));
   const fb::MatMulT params;
   if (a.type() == Type::kFloat32) return emit(make_node(slot::matmul_f32, {.a = a, .b = b}, params), a.type(), dims);
-  const auto& kernel = a.type() == Type::kFloat64 ? slot::matmul_f64 : slot::matmul_i64;
+  const auto& kernel = a.type() == Type::kFloat64 ? slot::matmul_f64
+                       : a.type() == Type::kInt32 ? slot::matmul_i32
+                                                  : slot::matmul_i64;
   return emit(make_node(kernel, {.a = a, .b = b}, params), a.type(), dims);
 }
 
@@ -59,7 +61,8 @@ Value matmul(Value a, Value b) {
     invalid("matrices ", describe(a.dims()), " and ", describe(b.dims()), " cannot be multiplied");
   }
   if (!is_float(type) && !is_integer(type)) invalid("matrices of ", type, " cannot be multiplied");
-  const Type computed = is_integer(type) ? Type::kInt64 : type == Type::kFloat64 ? type : Type::kFloat32;
+  const bool is_wide = size_of(type) == 8;
+  const Type computed = is_integer(type) ? (is_wide ? Type::kInt64 : Type::kInt32) : is_wide ? type : Type::kFloat32;
   if (type != computed) return cast(matmul(cast(a, computed), cast(b, computed)), type);
   if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
   if (type == Type::kFloat32 && b.rank() == 2 && b.is_static()) return conv(a, b, {}, {});

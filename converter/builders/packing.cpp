@@ -1,6 +1,7 @@
 #include "converter/builders/packing.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
@@ -91,6 +92,22 @@ Value depthwise_conv(const Node& conv, Value weights) {
   return emit_in_place_of(
       conv, make_node(slot::depthwise_f32, {.x = conv.in(kConv.x), .weights = weights, .bias = conv.in(kConv.bias)},
                       unpack_params<fb::ConvT>(conv)));
+}
+
+Value plane_conv(const Node& conv) {
+  const Value x = conv.in(kConv.x);
+  const int64_t last = x.rank() - 1;
+  Node node = make_node(slot::plane_conv_f32,
+                        {.x = move_axis(x, last, 1), .weights = conv.in(kConv.weights), .bias = conv.in(kConv.bias)},
+                        unpack_params<fb::ConvT>(conv));
+  if (conv.source_axes.empty()) {
+    node.source_axes.resize(x.rank());
+    std::iota(node.source_axes.begin(), node.source_axes.end(), 0);
+    std::rotate(node.source_axes.begin() + 1, node.source_axes.begin() + 2, node.source_axes.end());
+  }
+  Dims dims = conv.outputs[0].dims();
+  std::rotate(dims.begin() + 1, dims.end() - 1, dims.end());
+  return move_axis(emit(std::move(node), Type::kFloat32, dims), 1, last);
 }
 
 }  // namespace mote::convert

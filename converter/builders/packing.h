@@ -36,5 +36,7 @@ Value emit_in_place_of(const Node& conv, Node node);
 Value packed_conv(const Node& conv, const PackedWeights& weights);
 // `weights` are float32, in the kConv's shape. Left unfolded, they are computed at load.
 Value depthwise_conv(const Node& conv, Value weights);
+// Between two transposes, for a convolution with few channels.
+Value plane_conv(const Node& conv);
 
 }  // namespace mote::convert

@@ -1,7 +1,8 @@
-// Splits a window that its kernel would run wastefully into two steps.
+// Splits a window that its kernel would run wastefully into two steps, or turns it so that it does not.
 #include "converter/builders/col2im.h"
 #include "converter/builders/elementwise.h"
 #include "converter/builders/movement.h"
+#include "converter/builders/packing.h"
 #include "converter/builders/window.h"
 #include "converter/convert.h"
 #include "converter/passes/matching.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr int64_t kMostOutputs = 3;
 // Adding up the columns costs about as much as multiplying this many channels.
 constexpr int64_t kFewestChannels = 12;
+constexpr int64_t kLeastWidth = 8;
 
 Window along(Window window, size_t axis) {
   for (size_t other = 0; other < window.kernel.size(); ++other) {
@@ -60,6 +62,21 @@ Values spread_taps(const Node& node) {
   return {node.inputs.size() > 2 && node.inputs[2] ? y + node.inputs[2] : y};
 }
 
+// What is too thin even for that fills vectors with pixels instead, on an image that is channels-first.
+Values on_planes(const Node& node) {
+  const auto [window, groups] = conv_facts(node);
+  const Value weights = node.in(kConv.weights);
+  const Dim inputs = weights.dim(-2);
+  const Dim outputs = weights.dim(-1);
+  const Dim width = node.outputs[0].rank() > 2 ? node.outputs[0].dim(-2) : 0;
+  if (window.kernel.empty() || !is_known(inputs) || !is_known(outputs) || inputs < 1 || inputs >= kFewestChannels ||
+      outputs < 1 || outputs > kMostOutputs * groups || (is_depthwise(node) && groups > kMostOutputs) ||
+      (is_known(width) && width < kLeastWidth)) {
+    return {};
+  }
+  return {plane_conv(node)};
+}
+
 }  // namespace
 
 void split_windows(Graph& graph) {
@@ -69,6 +86,7 @@ void split_windows(Graph& graph) {
     if (node.is(kConv)) return spread_taps(node);
     return node.is(kPool) && node.outputs.size() == 1 ? separate_max_pool(node) : Values{};
   });
+  if (graph.rewrite([](Node& node) { return node.is(kConv) ? on_planes(node) : Values{}; })) sink_transposes(graph);
 }
 
 }  // namespace mote::convert

@@ -27,11 +27,15 @@ MOTE_SLOTS(kFastConvWeights, fast_conv_weights_f32);
 MOTE_CONTRACT(kDepthwise, Conv, (x, weights, bias), .rows = Rows::kWindow, .takes_epilogue = true,
               .widens_input = true);
 MOTE_SLOTS(kDepthwise, depthwise_f32);
+// A convolution of channels-first x [N, C, spatial...], whose result is channels-first too. Weights are [kernel..., C /
+// groups, M], and the optional bias [M].
+MOTE_CONTRACT(kPlaneConv, Conv, (x, weights, bias), .takes_epilogue = true, .widens_input = true);
+MOTE_SLOTS(kPlaneConv, plane_conv_f32);
 // a [..., M, K] and b [..., K, N].
 MOTE_CONTRACT(kMatMul, MatMul, (a, b), .takes_epilogue = true, .widens_input = true);
 MOTE_SLOTS(kMatMul, matmul_f32);
 MOTE_CONTRACT(kPlainMatMul, MatMul, (a, b));
-MOTE_SLOTS(kPlainMatMul, matmul_f64, matmul_i64);
+MOTE_SLOTS(kPlainMatMul, matmul_f64, matmul_i32, matmul_i64);
 // Queries [..., Q, D], keys [..., D, K] and values [..., K, E]. The scores are scaled, replaced by `fill` where the
 // bool condition says, then biased. Those two inputs are optional, and broadcast with the scores. An optional
 // second output takes the weights.

@@ -8,6 +8,16 @@ namespace mote {
 
 // Pointers are given eight bytes on every target, since scratch is planned on the host.
 inline constexpr size_t kPointerBytes = 8;
+// Has a value computed where it is written. The compiler would otherwise finish one sum at a time, keeping the operands
+// of all the others alive, and the versions of V8 that have relaxed SIMD follow its order.
+template <class Vector>
+MOTE_INLINE Vector in_order(Vector value) {
+#ifdef __wasm_relaxed_simd__
+  __asm__ volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
 // Hides where a pointer came from. In a loop, offsets from it then stay part of their loads, which the compiler would
 // otherwise turn into additions of their own.
 template <class T>

@@ -34,11 +34,29 @@ struct DepthwiseRow {
   const float* bias;
   float low;
   float high;
+  // In each kernel row, entries [even_begin, even_end) are evenly spaced.
+  size_t even_begin;
+  size_t even_end;
 };
 
 // Writes pixels [first, first + count): each is the bias plus the taps' products in row-major order.
 struct FloatDepthwise {
   void (*convolve)(const DepthwiseRow& row, size_t first, size_t count, float* out);
+};
+
+// One channel of a convolution on planes. Result x is the bias plus, for each tap t in turn,
+// taps[t][offset + x * step] * weights[t * weight_step].
+struct PlaneRow {
+  const float* const* taps;
+  size_t tap_count;
+  size_t step;
+  const float* weights;
+  size_t weight_step;
+  float bias;
+};
+
+struct FloatPlanes {
+  void (*convolve)(const PlaneRow& row, size_t offset, size_t count, float* out);
 };
 
 // Float rows by weights that become panels of floats.
@@ -54,6 +72,10 @@ struct BFloat16Panels : ProductKernels {};
 struct Int8Panels : ProductKernels {};
 // The same, with an even row in the low four bits and the next in the high. Zero points are 8 if there are none.
 struct Int4Panels : ProductKernels {};
+// Rows, row-major weights and results of one type.
+struct Float64Matrix : ProductKernels {};
+struct Int32Matrix : ProductKernels {};
+struct Int64Matrix : ProductKernels {};
 // See strips.h. The numbers are the bits of a weight, and of the integers that rows are rounded to.
 struct W8A16Strips : ProductKernels {};
 struct W4A16Strips : ProductKernels {};

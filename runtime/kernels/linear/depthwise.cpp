@@ -57,12 +57,14 @@ bool prepare(Step& step) {
 
 // Fills the table of pixels for one row of a tile.
 struct PixelTable {
-  void point_at(const Patch& patch, int32_t place) {
+  void point_at(const Patch& patch, int32_t place, DepthwiseRow& row) {
     const SweepAxis* axes = sweep.axes;
     const auto pitch = static_cast<int32_t>(plan.pitch);
     const int32_t left = axes[2].position(patch.first[2], 0);
     const int32_t begin = min(pitch, max(0, -left));
     const int32_t end = max(begin, static_cast<int32_t>(min<int64_t>(pitch, int64_t{axes[2].size} - left)));
+    row.even_begin = begin;
+    row.even_end = end;
     const float** entry = pixels;
     for (int32_t i = 0; i < axes[0].kernel; ++i) {
       for (int32_t j = 0; j < axes[1].kernel; ++j, entry += pitch) {
@@ -121,23 +123,23 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
                    take<float>(results.scratch, 0)};
   __builtin_memset(table.zeros, 0, channels * sizeof(float));
   const SweepAxis& across = sweep.axes[2];
-  const DepthwiseRow row{.pixels = table.pixels,
-                         .pitch = pitch,
-                         .kernel_rows = plan.kernel_rows,
-                         .kernel_width = static_cast<size_t>(across.kernel),
-                         .stride = static_cast<size_t>(across.stride),
-                         .dilation = static_cast<size_t>(across.dilation),
-                         .channels = channels,
-                         .weights = step.in(kDepthwise.weights).as<float>(),
-                         .bias = step.has(kDepthwise.bias) ? step.in(kDepthwise.bias).as<float>() : table.zeros,
-                         .low = params.low(),
-                         .high = params.high()};
+  DepthwiseRow row{.pixels = table.pixels,
+                   .pitch = pitch,
+                   .kernel_rows = plan.kernel_rows,
+                   .kernel_width = static_cast<size_t>(across.kernel),
+                   .stride = static_cast<size_t>(across.stride),
+                   .dilation = static_cast<size_t>(across.dilation),
+                   .channels = channels,
+                   .weights = step.in(kDepthwise.weights).as<float>(),
+                   .bias = step.has(kDepthwise.bias) ? step.in(kDepthwise.bias).as<float>() : table.zeros,
+                   .low = params.low(),
+                   .high = params.high()};
   for (uint32_t tile = begin; tile < end; ++tile) {
     const Patch patch = sweep.locate(tile);
     const auto width = static_cast<size_t>(patch.count[2]);
     if (tile == begin || across.tile < across.places) table.forget();
     for (int32_t y = 0; y < patch.count[1]; ++y) {
-      table.point_at(patch, y);
+      table.point_at(patch, y, row);
       for (size_t x = 0; x < width; x += plan.chunk) {
         const size_t count = min(plan.chunk, width - x);
         const size_t offset = (patch.pixel + y * width + x) * channels;

@@ -37,6 +37,33 @@ struct Plan {
   size_t across;
 };
 
+struct Tile {
+  Tile(const Plan& plan, const Operands& operands, size_t index) : column(index % plan.across * plan.columns) {
+    const auto& [a, b, batch] = operands;
+    const size_t matrix = index / plan.across / plan.down;
+    const size_t row = index / plan.across % plan.down * plan.rows;
+    height = min(plan.rows, a.rows() - row);
+    width = min(plan.columns, b.columns() - column);
+    a_offset = a.offset(batch, matrix) + row * a.row_stride();
+    b_offset = b.offset(batch, matrix);
+    offset = (matrix * a.rows() + row) * b.columns() + column;
+  }
+
+  size_t column, height, width;
+  // Of its first row, of its right matrix, and of its first result.
+  size_t a_offset, b_offset, offset;
+};
+
+// Reserves the table of rows, and a panel, whose rows are as long in every type.
+bool plan_tiles(Step& step, const Operands& operands) {
+  const Tensor& out = step.out();
+  const Plan plan(step, operands);
+  const uint64_t depth = operands.a.columns();
+  step.needs.tiles = static_cast<uint32_t>(out.count(0, out.rank - 2) * plan.down * plan.across);
+  step.needs.multiply_adds = out.count() * depth;
+  return step.reserve(row_table_bytes(plan.rows)) && step.reserve(depth * kPanelWidth * sizeof(float));
+}
+
 bool prepare(Step& step) {
   const auto* params = checked_params(step, kMatMul);
   Operands operands;
@@ -44,15 +71,10 @@ bool prepare(Step& step) {
       !operands.fit(step, *params) || !prepare_chain(step, Type::kFloat32, operands.result())) {
     return false;
   }
-  const Tensor& out = step.out();
-  if (out.count() == 0) return true;
+  if (step.out().count() == 0) return true;
   const Plan plan(step, operands);
-  const uint64_t depth = operands.a.columns();
-  step.needs.tiles = static_cast<uint32_t>(out.count(0, out.rank - 2) * plan.down * plan.across);
-  step.needs.multiply_adds = out.count() * depth;
-  return TileResults::reserve(step, plan.rows * plan.columns) && step.reserve(row_table_bytes(plan.rows)) &&
-         step.reserve(depth * kPanelWidth * sizeof(float)) &&
-         (step.widen == nullptr || step.reserve(depth * plan.rows * sizeof(float)));
+  return TileResults::reserve(step, plan.rows * plan.columns) && plan_tiles(step, operands) &&
+         (step.widen == nullptr || step.reserve(uint64_t{operands.a.columns()} * plan.rows * sizeof(float)));
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
@@ -65,54 +87,61 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   Product product{.rows = take_row_table(results.scratch, plan.rows), .segment_length = depth};
   auto* panel = take<float>(results.scratch, depth * kPanelWidth);
   auto* widened = take<float>(results.scratch, 0);
-  for (uint32_t tile = begin; tile < end; ++tile) {
-    const size_t matrix = tile / plan.across / plan.down;
-    const size_t row = tile / plan.across % plan.down * plan.rows;
-    const size_t column = tile % plan.across * plan.columns;
-    const size_t height = min(plan.rows, a.rows() - row);
-    const size_t width = min(plan.columns, b.columns() - column);
-    read_rows(product, image_of(step), a.offset(batch, matrix) + row * a.row_stride(), a.row_stride(), height, widened);
-    const size_t offset = (matrix * a.rows() + row) * b.columns() + column;
-    const float* right = step.in(kMatMul.b).as<float>() + b.offset(batch, matrix);
-    product.out_stride = results.stride(width, b.columns());
-    multiply(product, b.as_weights(choose<Float32Matrix>(), right, panel), column, column + width, results.at(offset));
-    results.finish_rows(results.at(offset), offset, height, width, b.columns());
+  for (uint32_t index = begin; index < end; ++index) {
+    const Tile tile(plan, operands, index);
+    read_rows(product, image_of(step), tile.a_offset, a.row_stride(), tile.height, widened);
+    product.out_stride = results.stride(tile.width, b.columns());
+    multiply(product, b.as_weights(choose<Float32Matrix>(), step.in(kMatMul.b).as<float>() + tile.b_offset, panel),
+             tile.column, tile.column + tile.width, results.at(tile.offset));
+    results.finish_rows(results.at(tile.offset), tile.offset, tile.height, tile.width, b.columns());
+  }
+  return true;
+}
+
+// The other types take no epilogue, and no transposes.
+bool prepare_plain(Step& step, Type type) {
+  const auto* params = checked_params(step, kPlainMatMul);
+  Operands operands;
+  if (params == nullptr || !step.expect(kPlainMatMul.a, type) || !step.expect(kPlainMatMul.b, type) ||
+      !operands.fit(step, *params) || !step.set_output(0, type, operands.result())) {
+    return false;
+  }
+  if (operands.b.column_stride() > 1) return step.malformed();
+  return step.out().count() == 0 || plan_tiles(step, operands);
+}
+
+bool run_plain(const Step& step, uint32_t begin, uint32_t end, const ProductKernels& kernels) {
+  Operands operands;
+  operands.fit(step, params_of(step, kPlainMatMul));
+  const auto& [a, b, batch] = operands;
+  const Plan plan(step, operands);
+  const size_t size = kernels.result_bytes;
+  uint8_t* scratch = step.scratch;
+  Product product{.rows = take_row_table(scratch, plan.rows), .segment_length = a.columns(), .out_stride = b.columns()};
+  for (uint32_t index = begin; index < end; ++index) {
+    const Tile tile(plan, operands, index);
+    product.set_rows(step.in(kPlainMatMul.a).as<uint8_t>() + tile.a_offset * size, a.row_stride() * size, tile.height);
+    multiply(product, b.as_weights(kernels, step.in(kPlainMatMul.b).as<uint8_t>() + tile.b_offset * size, scratch),
+             tile.column, tile.column + tile.width, step.out().as<uint8_t>() + tile.offset * size);
   }
   return true;
 }
 
 template <Type kType>
 bool prepare_plain(Step& step) {
-  const auto* params = checked_params(step, kMatMul);
-  Operands operands;
-  return params != nullptr && step.expect(kMatMul.a, kType) && step.expect(kMatMul.b, kType) &&
-         operands.fit(step, *params) && step.set_output(0, kType, operands.result());
+  return prepare_plain(step, kType);
 }
 
-// For the rare types.
-template <class T>
-bool run_plain(const Step& step, uint32_t, uint32_t) {
-  Operands operands;
-  operands.fit(step, params_of(step, kMatMul));
-  const auto& [a, b, batch] = operands;
-  T* out = step.out().as<T>();
-  for (size_t row = 0; row < step.out().count() / b.columns(); ++row) {
-    const T* left = step.in(kMatMul.a).as<T>() + a.offset(batch, row / a.rows()) + row % a.rows() * a.row_stride();
-    const T* right = step.in(kMatMul.b).as<T>() + b.offset(batch, row / a.rows());
-    for (size_t column = 0; column < b.columns(); ++column) {
-      T sum = 0;
-      for (size_t k = 0; k < a.columns(); ++k) sum += left[k] * right[k * b.row_stride() + column * b.column_stride()];
-      out[row * b.columns() + column] = sum;
-    }
-  }
-  return true;
+template <class Kind>
+bool run_plain(const Step& step, uint32_t begin, uint32_t end) {
+  return run_plain(step, begin, end, choose<Kind>());
 }
 
 }  // namespace
 
 MOTE_KERNEL(matmul_f32, prepare, run);
-MOTE_KERNEL(matmul_f64, prepare_plain<Type::kFloat64>, run_plain<double>);
-// Unsigned arithmetic wraps.
-MOTE_KERNEL(matmul_i64, prepare_plain<Type::kInt64>, run_plain<uint64_t>);
+MOTE_KERNEL(matmul_f64, prepare_plain<Type::kFloat64>, run_plain<Float64Matrix>);
+MOTE_KERNEL(matmul_i32, prepare_plain<Type::kInt32>, run_plain<Int32Matrix>);
+MOTE_KERNEL(matmul_i64, prepare_plain<Type::kInt64>, run_plain<Int64Matrix>);
 
 }  // namespace mote

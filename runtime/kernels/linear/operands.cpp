@@ -51,9 +51,8 @@ size_t expanded_rows(const Step& step, size_t depth) {
 
 }  // namespace
 
-bool fit_window(const Step& step, const fb::Window& window, Sweep& sweep, Shape& shape) {
+bool fit_window(const Step& step, const Tensor& x, const fb::Window& window, Sweep& sweep, Shape& shape) {
   auto& [axes, images, channels] = sweep;
-  const Tensor& x = step.in(kPanels.x);
   const int count = static_cast<int>(min<uint32_t>(window.axes()->size(), 4));
   if (count > 3 || (count == 0 ? x.rank == 0 : x.rank != count + 2)) return step.malformed();
   const int batch_axes = x.rank - 1 - count;

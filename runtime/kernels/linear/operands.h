@@ -9,9 +9,12 @@
 
 namespace mote {
 
-// Fits the window to input 0, and gives the result's shape but for its channels. A window of no axes takes any number
+// Fits the window to x, and gives the result's shape but for its channels. A window of no axes takes any number
 // of batch axes. It fails, with a message, only if `prepare` would.
-bool fit_window(const Step& step, const fb::Window& window, Sweep& sweep, Shape& shape);
+bool fit_window(const Step& step, const Tensor& x, const fb::Window& window, Sweep& sweep, Shape& shape);
+inline bool fit_window(const Step& step, const fb::Window& window, Sweep& sweep, Shape& shape) {
+  return fit_window(step, step.in(0), window, sweep, shape);
+}
 
 inline Image image_of(const Step& step) {
   return {step.in(0).data, size_of(step.in(0).type), step.widen != nullptr ? step.widen->apply : nullptr};

@@ -185,6 +185,13 @@ inline void check_depthwise(Trial& trial, const FloatDepthwise& kernel, size_t c
   const float* pixels[8];
   for (const float*& pixel : pixels) pixel = trial.reals(channels);
   for (size_t i = 0; i < row.kernel_rows * row.pitch; ++i) row.pixels[i] = pixels[trial.between(0, 7)];
+  row.even_begin = trial.between(0, 8);
+  row.even_end = row.pitch - trial.between(0, 2);
+  for (size_t line = 0; line < row.kernel_rows; ++line) {
+    const float* image = trial.reals(row.pitch * channels);
+    const size_t step = trial.between(0, 3) == 0 ? 0 : channels;
+    for (size_t i = row.even_begin; i < row.even_end; ++i) row.pixels[line * row.pitch + i] = image + i * step;
+  }
   auto* out = trial.take<float>(count * channels);
   kernel.convolve(row, kDepthwisePixels, count, out);
   for (size_t i = 0; i < count * channels; ++i) {
@@ -202,8 +209,28 @@ inline void check_depthwise(Trial& trial, const FloatDepthwise& kernel, size_t c
 
 inline void check(Trial& trial, const FloatDepthwise& kernel) {
   for (size_t channels = 1; channels <= 17; ++channels) {
-    for (size_t count = 1; count <= 2 * kDepthwisePixels + 1; ++count) {
+    for (size_t count = 1; count <= 6 * kDepthwisePixels; count += count < 9 ? 1 : 5) {
       for (size_t width = 1; width <= 8; ++width) check_depthwise(trial, kernel, channels, count, width);
+    }
+  }
+}
+
+inline void check(Trial& trial, const FloatPlanes& kernel) {
+  constexpr size_t kTaps = 3, kOffset = 2, kWeightStep = 2;
+  for (size_t count = 1; count <= 50; ++count) {
+    for (size_t step = 1; step <= 3; ++step) {
+      const float* taps[kTaps];
+      for (const float*& tap : taps) tap = trial.reals(kOffset + (count - 1) * step + 1);
+      const PlaneRow row = {taps, kTaps, step, trial.reals((kTaps - 1) * kWeightStep + 1), kWeightStep, 0.3F};
+      auto* out = trial.take<float>(count);
+      kernel.convolve(row, kOffset, count, out);
+      for (size_t x = 0; x < count; ++x) {
+        float sum = row.bias;
+        for (size_t t = 0; t < kTaps; ++t)
+          sum = add_product(taps[t][kOffset + x * step], row.weights[t * kWeightStep], sum);
+        trial.expect(out[x], sum);
+      }
+      trial.finish("planes", count, step);
     }
   }
 }

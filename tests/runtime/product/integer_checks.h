@@ -1,10 +1,42 @@
-// The scalar definition of each kind of integer microkernel.
+// The scalar definition of each kind of integer and float64 microkernel.
 #pragma once
 
 #include "runtime/product/byte_matrix.h"
 #include "tests/runtime/product/float_checks.h"
 
 namespace mote::testing {
+
+template <class T>
+void check_wide(Trial& trial, const ProductKernels& kernels) {
+  const auto numbers = [&](size_t count) { return T{1} / 2 != 0 ? trial.reals<T>(count) : trial.take<T>(count); };
+  for_every_remainder([&](size_t rows, size_t depth, size_t columns) {
+    if (columns > 2 * kPanelWidth + 1 || depth > 9) return;
+    Product product = {
+        .rows = trial.take<const void*>(round_up(rows, kTileRows)), .segment_length = depth, .out_stride = columns + 1};
+    product.set_rows(numbers(rows * depth), depth, rows);
+    const Weights weights = {.kernels = &kernels,
+                             .data = numbers(depth * columns),
+                             .depth = depth,
+                             .row_stride = columns,
+                             .expanded = trial.take<float>(depth * kPanelWidth)};
+    const size_t count = rows * product.out_stride - 1;
+    T* out = numbers(count);
+    T* expected = trial.copy(out, count);
+    for (size_t i = 0; i < rows * columns; ++i) {
+      T sum = 0;
+      for (size_t k = 0; k < depth; ++k)
+        sum += product.row<T>(i / columns)[k] * weights.as<T>()[k * columns + i % columns];
+      expected[i / columns * product.out_stride + i % columns] = sum;
+    }
+    multiply(product, weights, 0, columns, out);
+    trial.expect(out, expected, count);
+    trial.finish("wide", rows, depth, columns);
+  });
+}
+
+inline void check(Trial& trial, const Float64Matrix& kernels) { check_wide<double>(trial, kernels); }
+inline void check(Trial& trial, const Int32Matrix& kernels) { check_wide<uint32_t>(trial, kernels); }
+inline void check(Trial& trial, const Int64Matrix& kernels) { check_wide<uint64_t>(trial, kernels); }
 
 inline ByteCoding random_coding(Trial& trial, size_t lines) {
   const size_t stride = trial.between(0, 1);
