@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { load } from 'mote-onnx';
 import { convert } from 'mote-onnx/convert';
+import { readTensor } from './tensors.js';
 
 /**
  * @typedef {object} Case
@@ -42,6 +43,22 @@ export async function prepareCase(folder, onnx = join(folder, 'model.onnx')) {
   const tolerance = { rtol: 1e-3, atol: 1e-7, ...(existsSync(rules) && JSON.parse(readFileSync(rules, 'utf8'))) };
   const data = { inputs: files(inputs, 'input'), outputs: files(outputs, 'output'), tolerance };
   return { name: basename(folder), models, ports: inputs, data };
+}
+
+/** Of one run, counted as a direct convolution would do them. @type {(of: Case) => Promise<number>} */
+export async function multiplyAddsOf({ models, data }) {
+  const model = await load(models.mote);
+  const inputs = Object.entries(data.inputs).map(([name, file]) => [name, readTensor(readFileSync(file))]);
+  const { steps } = model.profile(Object.fromEntries(inputs));
+  model.dispose();
+  return steps.reduce((sum, { multiplyAdds }) => sum + multiplyAdds, 0);
+}
+
+/** @type {(bytes: Uint8Array) => string} */
+export function scratchFile(bytes) {
+  const path = join(scratch, `${written++}`);
+  writeFileSync(path, bytes);
+  return path;
 }
 
 /** The same model with float16 weights and activations. Its outputs go unchecked.

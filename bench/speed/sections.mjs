@@ -3,8 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { prepareCase, prepareFloat16Case } from './cases.mjs';
+import { multiplyAddsOf, prepareCase, prepareFloat16Case, scratchFile } from './cases.mjs';
 import { ROOT, chromiumVersion, inChromium, inNode } from './hosts.mjs';
+import { PEAK_MULTIPLY_ADDS, peakModule } from './peak.mjs';
 
 /**
  * @typedef {import('./trial.js').Trial} Trial
@@ -30,7 +31,7 @@ const times = (value) => `${value.toFixed(value < 10 ? 2 : 1)}×`;
 /** @type {(values: number[]) => number} */
 const geometricMean = (values) => values.reduce((product, value) => product * value ** (1 / values.length), 1);
 
-/** @type {(of: Case, engine: Trial['engine'], settings: Settings, more?: Partial<Trial>) => Trial} */
+/** @type {(of: Case, engine: keyof Case['models'], settings: Settings, more?: Partial<Trial>) => Trial} */
 const trialOf = ({ models, data }, engine, { seconds }, more) => ({
   engine,
   model: models[engine],
@@ -82,18 +83,18 @@ async function besidePeer(folders, settings, { keys = ['latency'], threads = 1, 
   return { rows, speedUps };
 }
 
-/** @type {(settings: Settings) => Promise<Table>} */
-async function shareOfPeak({ folders }) {
-  const rows = [['Model', 'M multiply-adds', 'G a second', 'Peak, G a second', 'Share']];
-  for (const folder of folders) {
-    const { name, models, data } = await caseAt(folder);
-    const inputs = Object.entries(data.inputs).map(([input, file]) => `${input}=${file}`);
-    const command = [join(ROOT, 'cli/mote.mjs'), 'bench', models.mote, ...inputs, '--json'];
-    const report = JSON.parse(execFileSync(process.execPath, command, { encoding: 'utf8' }));
-    const rate = report.multiply_adds / (report.fastest_ms / 1e3);
-    const peak = report.peak_multiply_adds_per_second;
-    const share = `${Math.round((100 * rate) / peak)}%`;
-    rows.push([name, figure(report.multiply_adds / 1e6), figure(rate / 1e9), figure(peak / 1e9), share]);
+/** The peak is one more trial, which takes turns with the model's. @type {(settings: Settings) => Promise<Table>} */
+async function shareOfPeak(settings) {
+  const rows = [['Model', 'M multiply-adds', 'Latency, ms', 'G a second', 'Peak, G a second', 'Share']];
+  /** @type {Partial<Trial>} */
+  const loop = { engine: 'peak', model: scratchFile(peakModule()), inputs: {}, outputs: {} };
+  for (const folder of settings.folders) {
+    const model = await caseAt(folder);
+    const trials = [trialOf(model, 'mote', settings), trialOf(model, 'mote', settings, loop)];
+    const [ours, best] = await alternate(trials, settings.rounds);
+    const millions = (await multiplyAddsOf(model)) / 1e6;
+    const [rate, peak] = [millions / ours.latency, PEAK_MULTIPLY_ADDS / 1e6 / best.latency];
+    rows.push([model.name, ...[millions, ours.latency, rate, peak].map(figure), `${Math.round((100 * rate) / peak)}%`]);
   }
   return { rows };
 }

@@ -5,7 +5,7 @@ import { checkOutputs, readTensor, repeatAlong } from './tensors.js';
  * @typedef {import('./tensors.js').Tensor} Tensor
  * @typedef {Record<string, Tensor>} Tensors
  * @typedef {object} Trial
- * @property {'mote' | 'peer'} engine
+ * @property {'mote' | 'peer' | 'peak'} engine
  * @property {string} model The file to load.
  * @property {Record<string, string>} inputs Files, by the tensor's name.
  * @property {Record<string, string>} outputs Those to check.
@@ -35,6 +35,10 @@ const ENGINES = {
       const feeds = Object.entries(inputs).map(([name, x]) => [name, new ort.Tensor(x.type, x.data, x.dims)]);
       return session.run(Object.fromEntries(feeds));
     };
+  },
+  async peak(file) {
+    const { instance } = await WebAssembly.instantiate(new Uint8Array(file));
+    return /** @type {() => void} */ (instance.exports.run);
   },
 };
 
