@@ -11,7 +11,6 @@
 #include "converter/builders/packing.h"
 #include "converter/builders/quantization.h"
 #include "converter/builders/strips.h"
-#include "converter/convert.h"
 #include "converter/graph/graph.h"
 #include "converter/passes/passes.h"
 
@@ -69,9 +68,7 @@ Value stored_levels(const Levels& levels, Ints dims, int64_t axis) {
 }
 
 Value in_integers(const Node& conv, const Quantized& weights, const Levels& levels) {
-  if (!conv_facts(conv).window.kernel.empty() || conv_facts(conv).groups != 1 ||
-      Graph::active().options.for_microcontroller)
-    return {};
+  if (!conv_facts(conv).window.kernel.empty() || conv_facts(conv).groups != 1) return {};
   const auto depth = static_cast<size_t>(weights.stored.dim(0));
   CodedMatrix matrix = {.bits = static_cast<size_t>(levels.bits),
                         .depth = depth,

@@ -7,6 +7,7 @@
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "format/contracts/linear.h"
+#include "format/contracts/quantized.h"
 #include "format/linear_generated.h"
 
 namespace mote::convert {
@@ -33,7 +34,9 @@ Values read_last_state(const Node& gather) {
 // The input's share of the gates is three or four times as large as the layer's result.
 Values split_into_runs(const Node& layer) {
   const Value gates = layer.in(kRecurrent.gates);
+  static_assert(int{kPackedConv.x} == kStripDense.x);
   const Node* product = fusable(gates, kPackedConv);
+  if (product == nullptr) product = fusable(gates, kStripDense);
   const Dim times = gates.dim(0);
   if (product == nullptr || layer.in(kRecurrent.lengths) || !is_known(times) || times <= kFewestTimes) return {};
   const int64_t length = std::max(kFewestTimes, (times + kMostRuns - 1) / kMostRuns);

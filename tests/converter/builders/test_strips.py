@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from board_support import host_case, require_board, succeed
 from graph_text import inspected, nodes_of
 from harness import Const, Input, data, given, make_model, pick
 from onnx import helper
@@ -56,6 +57,14 @@ def test_matmul_n_bits(cases, rng, bits, level, kernel):
         )
         assert kernels_of(cases, model) == f"dense_{kernel}"
         cases.add(model, feeds, oracle=product(x, weights), rtol=0, atol=rounding_bound(x, weights, int(kernel[3:])))
+
+
+def test_a_board_rounds_as_the_host_does(cases, rng):
+    require_board("mps2-an386")
+    model, feeds, _ = n_bits(rng, data(rng, [2, 96]), 90, 4, 32, level=4, has_zero_points=True)
+    for dim, size in zip(model.graph.input[0].type.tensor_type.shape.dim, feeds["x"].shape, strict=True):
+        dim.dim_value = size
+    succeed("verify", "--board", "mps2-an386", host_case(cases.folder / "on_host", model, feeds))
 
 
 def test_rows_that_8_bits_hold_lose_nothing(cases, rng):
