@@ -2,11 +2,17 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { test } from 'node:test';
 import { host } from '../../firmware/host/host.mjs';
 
 const words = (...list) => Buffer.from(list.map((word) => `${word}\0`).join(''));
 const text = ({ bytes }) => Buffer.from(bytes).toString();
+
+function openFiles() {
+  const paths = readdirSync('/proc/self/fd').map((name) => `/proc/self/fd/${name}`);
+  return paths.filter((path) => existsSync(path)).map((path) => readlinkSync(path));
+}
 
 function readAll(id, length) {
   let all = '';
@@ -51,6 +57,8 @@ test('a serial port is raw in both directions', async () => {
     assert.equal(text(host.write(opened.status, Buffer.from('a\r\n\x03\x11\0z'))), '');
     assert.equal(readAll(opened.status, 7), 'A\r\n\x03\x11\0Z');
     host.close(opened.status, words());
+    // A port hangs up, which is how a Nano is told to start its boot loader, only when its last descriptor is closed.
+    if (process.platform === 'linux') assert.ok(!openFiles().includes(path));
   } finally {
     device.kill();
   }
