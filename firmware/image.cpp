@@ -120,7 +120,7 @@ Image::Sizes Image::link(std::vector<Object> objects, const std::string& elf) {
     command.push_back(text_of("-Wl,--defsym=mote_", name, "=", value));
   }
   command.insert(command.end(),
-                 {"-nostdlib", "-Wl,--gc-sections,--no-check-sections,--nmagic", "-o", elf, "-T",
+                 {"-nostdlib", "-Wl,--entry=mote_power_on,--gc-sections,--no-check-sections,--nmagic", "-o", elf, "-T",
                   is_file(own_script) ? own_script : join_path(source_folder(), "embedded/firmware/link.ld")});
   for (const Object& object : objects) command.push_back(object.path);
   command.emplace_back("-lgcc");

@@ -1,7 +1,5 @@
 /* For every board. The command defines mote_flash_origin, mote_ram_origin, mote_ram_end and mote_stack_bytes, and
    compares the ends with the board's sizes itself, so that it can say how much a model that does not fit needs. */
-ENTRY(mote_reset)
-
 PHDRS {
   code PT_LOAD FLAGS(5);
   data PT_LOAD FLAGS(6);

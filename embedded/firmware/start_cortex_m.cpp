@@ -35,7 +35,7 @@ void count_wrap() { wraps = wraps + 1; }
 
 }  // namespace mote::board
 
-extern "C" [[noreturn]] void mote_reset() {
+extern "C" [[noreturn]] void mote_power_on() {
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
   constexpr uintptr_t kCoprocessorAccess = 0xe000ed88;
   mote::board::device_register(kCoprocessorAccess) = 0xfU << 20;
@@ -59,7 +59,7 @@ using Handler = void (*)();
   const void* stack;
   Handler handlers[15];
 } kVectors = {mote_stack_end,
-              {mote_reset, mote_fault, mote_fault, mote_fault, mote_fault, mote_fault, mote_fault, nullptr, nullptr,
+              {mote_power_on, mote_fault, mote_fault, mote_fault, mote_fault, mote_fault, mote_fault, nullptr, nullptr,
                nullptr, mote_fault, mote_fault, nullptr, mote_fault, mote::board::count_wrap}};
 
 }  // namespace

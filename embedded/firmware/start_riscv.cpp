@@ -32,7 +32,7 @@ extern "C" [[noreturn]] void mote_start() {
 }
 
 // The stack may be what failed, so a trap starts a new one.
-extern "C" [[gnu::naked, gnu::section(".start")]] void mote_reset() {
+extern "C" [[gnu::naked, gnu::section(".start")]] void mote_power_on() {
   asm(R"(
     la sp, mote_stack_end
     la t0, 1f
