@@ -46,9 +46,7 @@ if(EMSCRIPTEN)
 else()
   mote_add_runtime(mote_runtime)
   if(CMAKE_CROSSCOMPILING AND NOT UNIX AND NOT WIN32)
-    # Without an operating system there may be no C++ library either.
-    target_include_directories(mote_runtime BEFORE PRIVATE "${PROJECT_SOURCE_DIR}/embedded/freestanding")
-    target_compile_options(mote_runtime PRIVATE -ffreestanding -nostdinc++ -fno-threadsafe-statics -Wno-psabi
+    target_compile_options(mote_runtime PRIVATE -fno-threadsafe-statics -Wno-psabi
                            "SHELL:-include \"${PROJECT_SOURCE_DIR}/embedded/library/prelude.h\"")
   endif()
   add_library(mote::runtime ALIAS mote_runtime)

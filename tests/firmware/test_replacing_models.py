@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import onnx
-from board_support import host_case, require, succeed, tool
+from board_support import host_case, require, skip_for_want_of, succeed, tool
 from harness import ROOT
 from int8_models import Builder, small_network
 from onnx import numpy_helper
@@ -94,10 +94,14 @@ def test_weights_have_a_section_of_their_own(tmp_path):
 def test_c_api_cross_compiles_and_loads_any_file(tmp_path, rng):
     require_board_and_newlib()
     require("cmake", "ninja")
-    quickly = ["-DMOTE_RUNTIME_OPTIMIZATION=-Og", f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache;base_dir={ROOT}"]
+    headers = subprocess.run("arm-none-eabi-g++ -xc++ -M -".split(), input=b"#include <vector>", capture_output=True)
+    if headers.returncode != 0:
+        skip_for_want_of("libstdc++-arm-none-eabi-dev")
+    quickly = ["-DMOTE_RUNTIME_OPTIMIZATION=-Os", f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache;base_dir={ROOT}"]
     project = ["-S", PROJECT.with_name("loading_firmware"), "-B", tmp_path]
     tool("cmake", "-GNinja", *project, f"--toolchain={PROJECT / 'toolchain.cmake'}", *quickly)
-    subprocess.run(["cmake", "--build", tmp_path, "-j2"], check=True)
+    subprocess.run(["cmake", "--build", tmp_path], check=True)
+    assert "malloc" not in tool("arm-none-eabi-nm", tmp_path / "loading")
 
     def sized(contents):
         return struct.pack("<I12x", len(contents)) + contents
