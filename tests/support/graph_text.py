@@ -34,5 +34,5 @@ def steps_of(
     """Checks the graph against onnxruntime, and returns the kernels that it runs on tensors of data."""
     model, feeds = make_model(nodes_of(text), operands, outputs)
     cases.add(model, feeds, **checks)
-    kernels = [step["kernel"].replace("_f32", "") for step in inspected(cases, model)["steps"]]
+    kernels = [step["kernel"].replace("_f32", "") for step in inspected(cases, model, *cases.flags)["steps"]]
     return [kernel for kernel in kernels if kernel != "view"]

@@ -167,6 +167,8 @@ PASSES = {
 
 
 def changes(cases, rng, name, graph):
+    # That pass would move a node into the arm that reads it, where fusing it is right.
+    cases.flags = [] if name == "branches" else ["--disable-pass", "branches"]
     operands = {key: value for key, value in operands_for(rng).items() if re.search(rf"\b{key}\b", graph.text)}
     steps_of(cases, graph.text, operands, graph.outputs.split(), atol=1e-4, note=graph.text)
     dumps = sorted((cases.folder / "passes").iterdir())
