@@ -5,9 +5,6 @@
 
 namespace mote::convert {
 
-// converter/bands has a Layer too, and the linker must not take one for the other.
-inline namespace quantizing {
-
 // A node with float weights of its own: what is made small, blamed for error, or kept as it is.
 struct Layer {
   // kMatrix is a constant operand of a matrix product that is no dense layer: the left one, or a batch.
@@ -24,8 +21,6 @@ struct Layer {
   }
   Value weights() const { return node->inputs[weights_input()]; }
 };
-
-}  // namespace quantizing
 
 // In running order, so a layer has the same number in every conversion of one model.
 std::vector<Layer> find_layers(Graph& graph);
