@@ -37,7 +37,9 @@ if(EMSCRIPTEN)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}/runtime" OUTPUT_VARIABLE name)
     if(name MATCHES "^(core/|trace/|kernels/(require|movement/shape))")
       set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "-Oz;${rolled}")
-    elseif(name MATCHES "^kernels/(text/|signal/spectrogram|movement/|elementwise/chain|linear/(conv|pool|operands|panel_formats)[.])|^product/(float_panels|float_tile|window)[.]")
+    elseif(name MATCHES "^kernels/(text/|signal/spectrogram|movement/|elementwise/chain|quantized/strip_dense)"
+           OR name MATCHES "^kernels/linear/(conv|plane_conv|pool|operands|panel_formats)[.]"
+           OR name MATCHES "^product/(float_panels|float_tile|window)[.]")
       set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "-Os;${rolled}")
     endif()
   endforeach()

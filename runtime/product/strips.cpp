@@ -226,7 +226,7 @@ float StripWeights::at(size_t k, size_t column) const {
 // Every product with an infinity is infinite or NaN, so the finite elements of the row no longer matter.
 void mend_infinities(const StripRows& product, const StripWeights& weights, size_t begin, size_t end, float* out) {
   for (size_t row = 0; row < product.row_count; ++row, out += product.out_stride) {
-    if (*out == *out) continue;
+    if (!__builtin_isnan(*out)) continue;
     const float* x = product.row<float>(row);
     bool has_begun = false;
     for (size_t k = 0, open = end - begin; k < weights.depth && open != 0; ++k) {
@@ -235,8 +235,8 @@ void mend_infinities(const StripRows& product, const StripWeights& weights, size
       for (size_t column = begin; column < end; ++column) {
         float& sum = out[column - begin];
         if (!has_begun) sum = weights.bias != nullptr ? weights.bias[column] : 0;
-        if (sum == sum) sum += x[k] * weights.at(k, column);
-        open += sum == sum ? 1 : 0;
+        if (!__builtin_isnan(sum)) sum += x[k] * weights.at(k, column);
+        open += __builtin_isnan(sum) ? 0 : 1;
       }
       has_begun = true;
     }
