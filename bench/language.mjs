@@ -60,7 +60,7 @@ const TRIALS = {
   },
 };
 
-/** The growth of the process at its peak and after a garbage collection, and the arena, for a model that runs one token.
+/** The growth of the process at its peak and a second later, and the arena, for a model that runs one token.
  * @type {(open: (source: string, options: object) => Promise<any>, source: string) => Promise<number[]>} */
 async function loadingCost(open, source) {
   // Node.js loads its HTTP client on first use.
@@ -70,8 +70,7 @@ async function loadingCost(open, source) {
   const model = await open(source, source.endsWith('.onnx') ? { state: 'auto' } : {});
   const { memoryBytes } = await model.profile(tokens(0, 1));
   const peak = 1024 * process.resourceUsage().maxRSS;
-  globalThis.gc?.();
-  await sleep(200);
+  await sleep(1000);
   const kept = process.memoryUsage.rss();
   model.dispose();
   return [peak - before, kept - before, memoryBytes];
@@ -79,7 +78,7 @@ async function loadingCost(open, source) {
 
 /** @type {(name: string, source: string) => Promise<number[]>} */
 async function trial(name, source) {
-  const words = ['--expose-gc', import.meta.filename, '--trial', name, source];
+  const words = [import.meta.filename, '--trial', name, source];
   return JSON.parse((await promisify(execFile)(process.execPath, words)).stdout);
 }
 

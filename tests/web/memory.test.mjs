@@ -119,3 +119,20 @@ for (const [entry, open] of Object.entries({ 'mote-onnx': load, 'mote-onnx/worke
     assert.ok(most < 600, `it grew by ${most} MB`);
   });
 }
+
+test('nothing of the converter stays after loading ONNX, with no call to the garbage collector', async () => {
+  const count = 12e6;
+  const onnx = onnxModel({
+    inputs: { x: floats(count) },
+    constants: { w: tensor(new Float32Array(count).fill(1)) },
+    nodes: [node('Add', ['x', 'w'], ['y'])],
+    outputs: { y: floats(count) },
+  });
+  const before = await residentMegabytes();
+  const model = await load(onnx);
+  const growth = () => process.memoryUsage.rss() / 1e6 - before;
+  // The model is 48 MB, and converting it takes several times that.
+  for (let wait = 0; wait < 40 && growth() > 90; wait++) await sleep(100);
+  assert.ok(growth() <= 90, `it grew by ${growth()} MB`);
+  model.dispose();
+});

@@ -1,5 +1,6 @@
 // The whole program of the worker behind mote-onnx/worker. It answers calls one at a time, in order.
 /** @import { Guard, Seat } from './model.js' */
+import { leftoverBytes, urgeCollection } from './collect.js';
 import { runConverter } from './converter.js';
 import { profile, trace } from './diagnose.js';
 import { asMoteError } from './errors.js';
@@ -15,6 +16,7 @@ const SLICE_MS = 10;
 let arriving;
 /** @type {Guard} */
 let guard;
+let leftover = 0;
 let queue = Promise.resolve();
 /** The calls not yet answered, and whether each is still wanted.
  * @type {Map<number, boolean>} */
@@ -36,6 +38,7 @@ async function load(options) {
   // The other side starts the helpers, since it knows where their program is.
   guard = await open(/** @type {Instance} */ (arriving), options, async (offered) => seats.push(...offered));
   arriving = undefined;
+  urgeCollection(leftover);
   return { facts: guard.facts, seats };
 }
 
@@ -63,6 +66,7 @@ async function answer(call) {
   try {
     if (call.convert) {
       const { converter, onnx, files, state } = call.convert;
+      leftover = leftoverBytes(onnx, files);
       const file = await runConverter(converter, onnx, files, { state, onProgress: (progress) => post({ progress }) });
       return post({ id, value: file }, [file.buffer]);
     }
