@@ -82,7 +82,7 @@ MOTE_NOINLINE void pool_pixel(const float* from, const uint32_t* taps, size_t ta
     store(to + c, Pooling::finish(left, divisor));
     store(to + c + kLanes, Pooling::finish(right, divisor));
   }
-  if (!Pooling::kTreatsPlacesAlike && channels - c > 1 && channels - c < kLanes) {
+  if (__is_same(Pooling, Mean) && channels - c > 1 && channels - c < kLanes) {
     // The colours of a pixel share a vector.
     F32x4 value = splat(Pooling::kStart);
     for (size_t tap = 0; tap < tap_count; ++tap)
