@@ -22,8 +22,7 @@ Arguments::Arguments(const std::vector<std::string>& words, const OptionList& op
     }
 
     const size_t equals = word->find('=');
-    std::string name = word->substr(0, equals);
-    if (name == "-o") name = "--output";
+    const std::string name = word->substr(0, equals);
     const auto option = std::find_if(options.begin(), options.end(), [&](const Option& o) { return name == o.name; });
     if (option == options.end()) wrong_usage("there is no option ", word->substr(0, equals));
     if (has(name) && !option->repeats) wrong_usage(name, " is given twice");
@@ -38,6 +37,9 @@ Arguments::Arguments(const std::vector<std::string>& words, const OptionList& op
     }
     values_[name].push_back(value);
   }
+  // By itself, --output is also the long spelling of -o.
+  const bool writes = std::ranges::any_of(options, [](const Option& o) { return std::string_view(o.name) == "-o"; });
+  if (writes && !has("-o") && values("--output").size() == 1) values_["-o"] = values_.extract("--output").mapped();
 }
 
 const std::string& Arguments::only_operand(const char* name) const {
@@ -57,7 +59,7 @@ Arguments Arguments::with(const std::string& option, const std::string& value) c
 }
 
 std::string Arguments::required(const std::string& option) const {
-  if (!has(option)) wrong_usage(option == "--output" ? "-o" : option, " is missing");
+  if (!has(option)) wrong_usage(option, " is missing");
   return values_.at(option).back();
 }
 

@@ -26,7 +26,7 @@ template <class... Pieces>
 }
 
 struct Option {
-  // With its dashes: "--shape". "--output" is also spelt "-o".
+  // With its dashes: "--shape".
   const char* name;
   // What --help calls the value; null for a switch.
   const char* value;

@@ -11,7 +11,7 @@ namespace {
 
 int convert_file(const Arguments& arguments) {
   const std::string& input = arguments.only_operand("IN.onnx");
-  const std::string output = arguments.required("--output");
+  const std::string output = arguments.required("-o");
   convert::Options options = conversion_options(arguments);
   options.rank_layers = arguments.has("--rank-layers");
   if (options.rank_layers && !arguments.has("--calibrate"))
@@ -20,10 +20,8 @@ int convert_file(const Arguments& arguments) {
     wrong_usage("the output would overwrite ", input);
   }
 
-  convert::Conversion conversion = [&] {
-    const convert::OnnxModel model = read_onnx_file(input);
-    return about(input, [&] { return convert_model(model, arguments, options); });
-  }();
+  convert::OnnxModel model = read_onnx_file(input);
+  convert::Conversion conversion = about(input, [&] { return convert_model(std::move(model), arguments, options); });
   // A file that does not load is never written.
   const auto session = open_session(std::move(conversion.file), arguments);
   std::string why_unknown;
@@ -46,7 +44,7 @@ int convert_file(const Arguments& arguments) {
 Command convert_command() {
   return {
       "convert", "IN.onnx -o OUT.mote [options]", "Converts an ONNX model, and prints its sizes",
-      OptionList{{"--output", "OUT.mote", "the file to write"},
+      OptionList{{"-o", "OUT.mote", "the file to write"},
                  {"--board", "NAME|DIR", "choose the kernels that suit this board"},
                  {"--rank-layers", nullptr, "measure the error that each layer causes, even if the whole is small"}} +
           conversion_option_list(),

@@ -44,7 +44,7 @@ int build_image(const Arguments& arguments) {
   if (!flashes) refuse_options(arguments, {"--dry-run", "--port"}, "goes with --flash");
   // With --emulate, inputs may follow.
   const std::string& model = emulates ? arguments.operands()[0] : arguments.only_operand("MODEL");
-  const std::string folder = arguments.required("--output");
+  const std::string folder = arguments.required("-o");
   const std::optional<Board> board = chosen_board(arguments);
   if (!board) wrong_usage("--board is missing");
   const std::string stem = join_path(folder, "firmware");
@@ -99,7 +99,7 @@ void note_other_archives(const std::string& folder, const std::string& name,
 int build_library(const Arguments& arguments) {
   refuse_options(arguments, {"--emulate", "--flash", "--dry-run", "--port"}, "is for an image, not for --library");
   if (arguments.has("--board")) refuse_options(arguments, {"--cpu", "--float-abi"}, "is decided by --board");
-  const std::string folder = arguments.required("--output");
+  const std::string folder = arguments.required("-o");
   const std::optional<Processor> processor = chosen_processor(arguments);
   if (!processor) wrong_usage("--cpu is missing");
   const std::string name = arguments.value("--name").value_or("model");
@@ -163,7 +163,7 @@ int firmware(const Arguments& arguments) {
 
 Command firmware_command() {
   const OptionList own = {
-      {"--output", "DIR", "the folder to write"},
+      {"-o", "DIR", "the folder to write"},
       {"--board", "NAME|DIR", "one of mote's boards, or the folder of your own"},
       {"--emulate", nullptr, "run the image once in an emulator, on any NAME=FILE.npy that follow MODEL"},
       {"--flash", nullptr, "program the board, through its drive, boot loader or probe"},

@@ -1,9 +1,12 @@
 // mote inspect: what a model takes and gives, and where its bytes and its arena go.
+#include <set>
+
 #include "cli/json.h"
 #include "cli/measure.h"
 #include "cli/model.h"
 #include "cli/text.h"
 #include "format/model_generated.h"
+#include "runtime/core/model.h"
 
 namespace mote::cli {
 namespace {
@@ -31,8 +34,10 @@ Inspection inspect_model(convert::Session& session, const Arguments& arguments) 
   for (uint32_t index = 0; mote_metadata(model, index, &key, &value); ++index) found.metadata.emplace_back(key, value);
   const fb::Model& file = *fb::GetModel(session.file().data());
   for (const auto* slot : *file.slots()) found.kernels.push_back(slot->str());
-  for (const fb::Constant* constant : *file.constants()) {
-    if (constant->data()) found.weight_bytes[name_of(static_cast<Type>(constant->type()))] += constant->data()->size();
+  // Constants may share their data.
+  std::set<const void*> counted;
+  for (const Tensor& constant : std::span(model->tensors, file.constants()->size())) {
+    if (counted.insert(constant.data).second) found.weight_bytes[name_of(constant.type)] += constant.bytes();
   }
   found.memory = estimate_memory(session, arguments, found.why_no_memory);
   found.steps = describe_steps(model);

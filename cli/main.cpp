@@ -26,8 +26,7 @@ void print_overview(FILE* stream) {
 void print_help(const Command& command) {
   std::printf("usage: mote %s %s\n\n%s.\n\n", command.name, command.usage, command.summary);
   for (const Option& option : command.options) {
-    const std::string name = option.name;
-    const std::string spelling = text_of(name == "--output" ? "-o" : name, " ", option.value ? option.value : "");
+    const std::string spelling = text_of(option.name, " ", option.value ? option.value : "");
     std::printf("  %-27s %s%s\n", spelling.c_str(), option.help, option.repeats ? " (repeatable)" : "");
   }
 }

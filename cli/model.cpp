@@ -1,9 +1,11 @@
 #include "cli/model.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 
 #include "cli/board.h"
+#include "cli/data/inputs.h"
 #include "cli/data/samples.h"
 #include "cli/report.h"
 #include "cli/text.h"
@@ -16,9 +18,10 @@ namespace {
 using convert::Bytes;
 using convert::WeightFormat;
 
-// Names may hold any character, so the last "=" is the one that divides.
-std::pair<std::string, std::string> split_setting(const std::string& text, const char* option, const char* example) {
-  const size_t equals = text.rfind('=');
+// Names may hold any character, so the last separator is the one that divides.
+std::pair<std::string, std::string> split_setting(const std::string& text, const char* option, const char* example,
+                                                  char separator = '=') {
+  const size_t equals = text.rfind(separator);
   if (equals == std::string::npos) wrong_usage(option, " takes a setting such as ", example, ", not \"", text, "\"");
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
@@ -32,6 +35,31 @@ convert::Ints parse_shape(std::string text) {
     dims.push_back(parse_integer(text.substr(begin, end - begin), "each dimension of --shape", -1, INT32_MAX));
   }
   return dims;
+}
+
+// Takes true, false, a number, numbers with commas between them, or a file.
+convert::Array parse_value(const std::string& name, const std::string& given) {
+  std::string text = lower_case(given);
+  if (text == "true" || text == "false") return convert::Array::of<int64_t>({}, {text == "true" ? 1 : 0});
+  const bool is_list = text.find_first_of(",[") != std::string::npos;
+  std::erase_if(text, [](char c) { return c == ' ' || c == '[' || c == ']'; });
+  convert::Ints integers;
+  std::vector<double> reals;
+  for (size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
+    end = std::min(text.find(',', begin), text.size());
+    char* stop = nullptr;
+    reals.push_back(std::strtod(&text[begin], &stop));
+    if (begin == end || stop != &text[end]) {
+      if (!is_file(given))
+        wrong_usage("--value takes numbers, true, false or a file, and there is no file \"", given, "\"");
+      return read_array(given, name);
+    }
+    int64_t integer = 0;
+    const auto [rest, status] = std::from_chars(&text[begin], stop, integer);
+    if (status == std::errc() && rest == stop) integers.push_back(integer);
+  }
+  const convert::Ints dims = is_list ? convert::Ints{std::ssize(reals)} : convert::Ints{};
+  return integers.size() == reals.size() ? convert::Array::of(dims, integers) : convert::Array::of(dims, reals);
 }
 
 WeightFormat parse_weights(const std::string& name) {
@@ -63,23 +91,31 @@ bool is_inside(const std::string& path, const std::string& folder) {
   return path.starts_with(folder.ends_with('/') ? folder : folder + "/");
 }
 
+convert::InputFile open_input(const std::string& path) {
+  if (is_file(path)) {
+    return {size_of_file(path), [path](uint64_t offset, std::span<uint8_t> into) { read_part(path, offset, into); }};
+  }
+  // A pipe can be read only once.
+  const auto bytes = std::make_shared<const Bytes>(read_file(path));
+  return {bytes->size(),
+          [bytes](uint64_t offset, std::span<uint8_t> into) { convert::file_in_memory(*bytes).read(offset, into); }};
+}
+
 // A symbolic link may lead only to the model's folder, or to where the model's own link leads, as in a download cache.
 convert::ExternalData files_beside(const std::string& model) {
-  return [model](const std::string& name) -> std::shared_ptr<const Bytes> {
+  return [model](const std::string& name) -> std::optional<convert::InputFile> {
     const std::string path = join_path(folder_of(model), name);
-    if (!is_file(path)) return nullptr;
+    if (!is_file(path)) return std::nullopt;
     const std::string real = real_path(path);
     if (!is_inside(real, real_path(folder_of(model))) && !is_inside(real, folder_of(real_path(model)))) {
       convert::invalid("the external file \"", name, "\" is a link to ", real, ", outside the model's folder");
     }
-    return std::make_shared<Bytes>(read_file(path));
+    return open_input(path);
   };
 }
 
-// Takes the bytes, so that they are freed before the conversion needs the memory.
-convert::OnnxModel parse_onnx(const std::string& path, Bytes&& file) {
-  const Bytes owned = std::move(file);
-  return about(path, [&] { return convert::read_onnx(owned, files_beside(path)); });
+convert::OnnxModel parse_onnx(const std::string& path, const convert::InputFile& file) {
+  return about(path, [&] { return convert::read_onnx(file, files_beside(path)); });
 }
 
 }  // namespace
@@ -91,6 +127,9 @@ OptionList conversion_option_list() {
       {"--state", "OUTPUT=INPUT|auto",
        "make an output that input's value in the next run; auto pairs present* with past*", true},
       {"--stream", "INPUT:AXIS=HOP", "take HOP new entries a run, and give the result on the latest window", true},
+      {"--value", "NAME=N|FILE.npy", "make an input a constant, so that branches on it fold away", true},
+      {"--output", "NAME", "keep only these outputs, which may be inner tensors; use it beside -o", true},
+      {"--last", "OUTPUT:AXIS", "compute only the last index on that axis of that output", true},
       {"--weights", "f16|bf16|int8|int4", "store weights in a smaller type"},
       {"--calibrate", "DIR", "quantise to int8, with ranges from the samples in DIR"},
       {"--io", "float|int8", "the type of a calibrated model's inputs and outputs"},
@@ -141,6 +180,19 @@ convert::Options conversion_options(const Arguments& arguments) {
     if (!options.streams.emplace(place.substr(0, colon), stream).second)
       wrong_usage("--stream names \"", place.substr(0, colon), "\" twice");
   }
+  for (const std::string& setting : arguments.values("--value")) {
+    const auto [name, value] = split_setting(setting, "--value", "sr=16000 or mask=mask.npy");
+    if (!options.values.emplace(name, parse_value(name, value)).second)
+      wrong_usage("--value names \"", name, "\" twice");
+  }
+  options.outputs = arguments.values("--output");
+  for (const std::string& setting : arguments.values("--last")) {
+    const auto [name, axis] = split_setting(setting, "--last", "logits:1", ':');
+    if (!options.last.emplace(name, parse_integer(axis, "the axis in --last", -MOTE_MAX_RANK, MOTE_MAX_RANK - 1))
+             .second) {
+      wrong_usage("--last names \"", name, "\" twice");
+    }
+  }
   if (const auto weights = arguments.value("--weights")) options.weights = parse_weights(*weights);
   if (const auto io = arguments.value("--io")) {
     if (io != "float" && io != "int8") wrong_usage("--io must be float or int8, not \"", *io, "\"");
@@ -163,14 +215,13 @@ convert::Options conversion_options(const Arguments& arguments) {
   return options;
 }
 
-convert::OnnxModel read_onnx_file(const std::string& path) { return parse_onnx(path, read_file(path)); }
+convert::OnnxModel read_onnx_file(const std::string& path) { return parse_onnx(path, open_input(path)); }
 
-convert::Conversion convert_model(const convert::OnnxModel& model, const Arguments& arguments,
-                                  convert::Options options) {
-  if (const auto folder = arguments.value("--calibrate")) options.calibration = read_samples(*folder, model);
+convert::Conversion convert_model(convert::OnnxModel model, const Arguments& arguments, convert::Options options) {
+  if (const auto folder = arguments.value("--calibrate")) options.calibration = read_samples(*folder, model, options);
   ProgressBar bar;
   options.on_progress = [&](const std::string& stage, size_t done, size_t total) { bar.show(stage, done, total); };
-  convert::Conversion conversion = convert::convert(model, options);
+  convert::Conversion conversion = convert::convert(std::move(model), options);
   for (const std::string& note : conversion.report.notes) print_note(note);
   return conversion;
 }
@@ -180,8 +231,8 @@ Bytes load_model(const std::string& path, const Arguments& arguments) {
 }
 
 Bytes load_model(const std::string& path, const Arguments& arguments, convert::Options options) {
-  Bytes file = read_file(path);
-  if (convert::is_mote_file(file)) {
+  const convert::InputFile file = open_input(path);
+  if (convert::is_mote_file(file.part(0, convert::kIdentifyingBytes))) {
     for (const Option& option : conversion_option_list()) {
       // --shape and --dim also choose the shapes at which a converted model is measured.
       const std::string name = option.name;
@@ -189,10 +240,12 @@ Bytes load_model(const std::string& path, const Arguments& arguments, convert::O
         wrong_usage(name, " is for an ONNX file, and ", path, " is converted already");
       }
     }
-    return file;
+    if (file.size > Bytes().max_size()) fail(path, " is too large for this build: use the native mote command");
+    return file.part(0, file.size);
   }
-  const convert::OnnxModel model = parse_onnx(path, std::move(file));
-  convert::Conversion conversion = about(path, [&] { return convert_model(model, arguments, std::move(options)); });
+  convert::OnnxModel model = parse_onnx(path, file);
+  convert::Conversion conversion =
+      about(path, [&] { return convert_model(std::move(model), arguments, std::move(options)); });
   note_errors(conversion.report);
   return std::move(conversion.file);
 }

@@ -19,8 +19,7 @@ convert::Options conversion_options(const Arguments& arguments);
 convert::OnnxModel read_onnx_file(const std::string& path);
 
 // Converts, with the samples that --calibrate names and a progress bar.
-convert::Conversion convert_model(const convert::OnnxModel& model, const Arguments& arguments,
-                                  convert::Options options);
+convert::Conversion convert_model(convert::OnnxModel model, const Arguments& arguments, convert::Options options);
 
 // The bytes of a .mote file, or of an ONNX file once converted.
 convert::Bytes load_model(const std::string& path, const Arguments& arguments);

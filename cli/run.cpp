@@ -110,14 +110,14 @@ int run(const Arguments& arguments) {
     if (value.container && value.items.empty()) print_line(outputs[i].name + ": empty");
     flatten(outputs[i].name, value, arrays);
   }
-  show_outputs(arrays, arguments.value("--output"));
+  show_outputs(arrays, arguments.value("-o"));
   return 0;
 }
 
 }  // namespace
 
 Command run_command() {
-  const OptionList own = {{"--output", "DIR", "write each output there as NAME.npy"},
+  const OptionList own = {{"-o", "DIR", "write each output there as NAME.npy"},
                           {"--trace-nonfinite", nullptr, "name the first node that makes a NaN or an infinity"}};
   return {"run", "MODEL NAME=FILE.npy... [options]", "Runs a model on NumPy (.npy, .npz) or TensorProto (.pb) files",
           own + conversion_option_list() + runtime_option_list() + board_option_list(), run};

@@ -5,6 +5,7 @@
 
 #include "converter/error.h"
 #include "converter/onnx/model.h"
+#include "converter/write/pieces.h"
 
 namespace mote::convert {
 
@@ -21,7 +22,7 @@ struct Sample {
 
 struct Options {
   ExternalData external_data;
-  // Fixes whole input shapes, by input name, and dynamic dimensions, by their name.
+  // Fixes input shapes, by input name, with -1 for an open size; and dynamic dimensions, by their name.
   std::map<std::string, Ints> shapes;
   std::map<std::string, int64_t> dims;
   // Outputs that become inputs of the next run: these by name, and `present*` with `past*`.
@@ -48,6 +49,12 @@ struct Options {
   // Fills Report::layers even when the error is small. It takes a conversion for each layer.
   bool rank_layers = false;
   std::function<void(const std::string& stage, size_t done, size_t total)> on_progress;
+  // Inputs that become constants.
+  std::map<std::string, Array> values;
+  // When any are given, the only outputs. They may be inner tensors.
+  std::vector<std::string> outputs;
+  // Outputs of which only the last index is computed, and the axis of that.
+  std::map<std::string, int64_t> last;
   // Leaves node names out of the file, and so out of messages.
   bool strip_names = false;
   // From pass_names(), or "all": for finding a faulty pass.
@@ -84,7 +91,10 @@ struct Conversion {
 
 // These throw Error. The same model and options always give the same bytes.
 Conversion convert(std::span<const uint8_t> onnx, const Options& options);
-Conversion convert(const OnnxModel& model, const Options& options);
+// Move the model in, and each weight is freed as soon as it has been rearranged.
+Conversion convert(OnnxModel model, const Options& options);
+// For a caller that needs the file elsewhere, and has no memory for another copy of it here.
+Pieces convert_to_pieces(OnnxModel model, const Options& options, Report& report);
 
 std::vector<std::string> pass_names();
 

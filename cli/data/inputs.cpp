@@ -114,6 +114,11 @@ Value read_value(const convert::Bytes& file, const Port& port) {
 
 }  // namespace
 
+Array read_array(const std::string& path, const std::string& name) {
+  const convert::Bytes file = read_file(path);
+  return about(path, [&] { return read_value(file, {.name = name}).tensor; });
+}
+
 void InputSet::add(const Port& port, Value value) {
   const bool is_optional_tensor = port.type.containers == std::vector{Container::kOptional};
   if (!value.container && (port.type.containers.empty() || is_optional_tensor)) {

@@ -8,6 +8,9 @@
 
 namespace mote::cli {
 
+// A .npy, .pb or .npz file; of several arrays, the one with this name.
+convert::Array read_array(const std::string& path, const std::string& name);
+
 // Gathers one set of inputs. Each is checked against its port, and converted where no meaning is lost.
 class InputSet {
  public:
@@ -27,6 +30,9 @@ class InputSet {
   void add_file(const std::string& path);
   // NAME=FILE or FILE, from a command line.
   void add_operand(const std::string& operand);
+
+  // For an input that the model will not have.
+  void leave_out(const Port& port) { values_[port.name] = {}; }
 
   bool has(const std::string& name) const { return values_.contains(name); }
   // In the order of the ports. Throws when one that is neither optional nor state is missing.

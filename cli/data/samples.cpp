@@ -25,7 +25,8 @@ void add_folder(InputSet& inputs, const std::string& folder, const std::vector<P
 
 }  // namespace
 
-std::vector<convert::Sample> read_samples(const std::string& folder, const convert::OnnxModel& model) {
+std::vector<convert::Sample> read_samples(const std::string& folder, const convert::OnnxModel& model,
+                                          const convert::Options& options) {
   const std::vector<Port> ports = input_ports(model);
   std::vector<convert::Sample> samples;
   std::set<std::string> notes;
@@ -43,9 +44,13 @@ std::vector<convert::Sample> read_samples(const std::string& folder, const conve
       ignored.push_back(name);
       continue;
     }
+    for (const Port& port : ports) {
+      if (options.values.contains(port.name)) inputs.leave_out(port);
+    }
     const std::vector<Value> values = about(path, [&] { return inputs.values(); });
     convert::Sample& sample = samples.emplace_back(path);
     for (size_t i = 0; i < ports.size(); ++i) {
+      if (options.values.contains(ports[i].name)) continue;
       if (values[i].container)
         fail("calibration takes tensors, and \"", ports[i].name, "\" is ", describe(ports[i].type));
       sample.inputs[ports[i].name] = values[i].tensor;

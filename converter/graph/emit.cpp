@@ -33,6 +33,13 @@ std::string key_of(const Node& node) {
   return key.append(node.params.begin(), node.params.end());
 }
 
+uint64_t bytes_of(const std::vector<ResultType>& results) {
+  uint64_t bytes = 0;
+  for (const ResultType& result : results)
+    bytes += static_cast<uint64_t>(dim_product(result.dims)) * size_of(result.type);
+  return bytes;
+}
+
 bool is_worth_folding(const Node& node, const std::vector<ResultType>& results) {
   uint64_t before = 0;
   for (auto input = node.inputs.begin(); input != node.inputs.end(); ++input) {
@@ -40,10 +47,7 @@ bool is_worth_folding(const Node& node, const std::vector<ResultType>& results) 
     if (!input->is_constant()) return false;
     before += (*input)->bytes->size();
   }
-  uint64_t after = 0;
-  for (const ResultType& result : results)
-    after += static_cast<uint64_t>(dim_product(result.dims)) * size_of(result.type);
-  return !node.primitive->runs_at_load && after <= std::max(before, kAlwaysFoldedBytes);
+  return !node.primitive->runs_at_load && bytes_of(results) <= std::max(before, kAlwaysFoldedBytes);
 }
 
 Values fold(const Node& node, const std::vector<Type>& types) {
@@ -58,6 +62,27 @@ Values fold(const Node& node, const std::vector<Type>& types) {
     outputs.push_back(constant(result));
     if (outputs.back()->name.empty()) outputs.back()->name = name;
   }
+  return outputs;
+}
+
+// Each branch that reads some weights rearranges them in the same way, and only the first need do the work.
+Values fold_once(const Node& node, const std::vector<ResultType>& results, const std::vector<Type>& types) {
+  if (results.size() != 1 || bytes_of(results) <= kAlwaysFoldedBytes) return fold(node, types);
+  Node bare = node;
+  bare.inputs.clear();
+  std::string key = key_of(bare) + text_of(types[0]);
+  for (const Value input : node.inputs) {
+    key += input ? text_of(input.type(), input.dims()) : "none";
+    if (input) append_bytes(key, input->bytes.get());
+  }
+  WeightPool& weights = Graph::active().storage().weights;
+  if (const std::shared_ptr<const Bytes> earlier = weights.recall(key)) {
+    const Value result = constant({types[0], results[0].dims, earlier, {}});
+    result->name = node.inputs[0] ? node.inputs[0]->name : "";
+    return {result};
+  }
+  Values outputs = fold(node, types);
+  weights.remember(key, node.inputs, outputs[0]);
   return outputs;
 }
 
@@ -91,9 +116,12 @@ Values emit(Node node, const std::vector<ResultType>& results) {
     std::vector<Type> types;
     types.reserve(results.size());
     for (const ResultType& result : results) types.push_back(result.type);
-    const std::vector<Ints> shapes = output_shapes(node, types);
+    uint64_t multiply_adds = 0;
+    const std::vector<Ints> shapes = output_shapes(node, types, &multiply_adds);
     for (size_t index = 0; index < shapes.size(); ++index) exact[index] = {types[index], shapes[index]};
-    if (is_static && is_worth_folding(node, exact)) return fold(node, types);
+    const bool folds = is_static && is_worth_folding(node, exact);
+    is_static = is_static && storage.budget.admit(node, bytes_of(exact), multiply_adds, folds);
+    if (is_static && folds) return fold_once(node, exact, types);
   }
 
   Node& added = storage.nodes.emplace_back(std::move(node));
@@ -105,6 +133,7 @@ Values emit(Node node, const std::vector<ResultType>& results) {
     added.outputs.back()->producer = &added;
     added.outputs.back()->is_static = is_static;
   }
+  if (is_static) storage.budget.defer(added);
   if (const Node* equal = storage.find_equal(added)) return equal->outputs;
   for (const Value input : added.inputs) {
     if (input) ++input->uses;

@@ -5,8 +5,6 @@
 namespace mote::convert {
 namespace {
 
-constexpr size_t kLargestFoldedBytes = size_t{1} << 30;
-
 // A node as the runtime would present it to its kernel.
 class Call {
  public:
@@ -62,12 +60,10 @@ class Call {
     bool any_elements = false;
     for (Ints& shape : shapes()) {
       Tensor& output = *step_.outputs[results.size()];
-      check_size(output.bytes());
       results.push_back(Array::of_bytes(output.type, std::move(shape), Bytes(output.bytes())));
       output.data = const_cast<uint8_t*>(results.back().bytes->data());
       any_elements |= output.count() != 0;
     }
-    check_size(step_.needs.scratch_bytes);
     Bytes scratch(step_.needs.scratch_bytes + 16);
     step_.scratch = scratch.data() + -reinterpret_cast<uintptr_t>(scratch.data()) % 16;
     if (any_elements && !kernel_->run(step_, 0, step_.needs.tiles)) invalid(error_.message);
@@ -76,11 +72,6 @@ class Call {
   }
 
  private:
-  static void check_size(size_t bytes) {
-    if (bytes <= kLargestFoldedBytes) return;
-    throw Error(ErrorCode::kLimitExceeded, text_of("a constant of ", bytes, " bytes is beyond the limit of 1 GiB"));
-  }
-
   static void describe(const Array& array, Tensor& tensor) {
     Shape shape;
     for (const int64_t dim : array.dims) shape.push(dim);
@@ -130,8 +121,10 @@ bool has_known_shapes(const Node& node) {
   return true;
 }
 
-std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types) {
-  return Call(node, described_inputs(node), types).shapes();
+std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types, uint64_t* multiply_adds) {
+  const Call call(node, described_inputs(node), types);
+  if (multiply_adds != nullptr) *multiply_adds = call.needs().multiply_adds;
+  return call.shapes();
 }
 
 Needs needs_of(const Node& node, bool frugal) {
@@ -142,7 +135,9 @@ Needs needs_of(const Node& node, bool frugal) {
 }
 
 std::vector<Array> evaluate(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types) {
-  return Call(node, inputs, types).run();
+  Call call(node, inputs, types);
+  if (call.needs().is_view) return {{types[0], call.shapes()[0], inputs[0].bytes, {}}};
+  return call.run();
 }
 
 }  // namespace mote::convert

@@ -11,11 +11,9 @@ namespace mote::convert {
 
 // Whether the input shapes, and the inputs that the output shapes depend on, are all known.
 bool has_known_shapes(const Node& node);
-// Whether the node's input shapes, and the inputs that its own shapes depend on, are all known.
-bool has_known_shapes(const Node& node);
-
-// The exact output shapes of such a node. Throws the kernel's message when it refuses the node.
-std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types);
+// The exact output shapes of such a node. Throws the kernel's message when it refuses the node. Also counts its
+// multiply-adds, if asked to.
+std::vector<Ints> output_shapes(const Node& node, const std::vector<Type>& types, uint64_t* multiply_adds = nullptr);
 
 // What such a node asks of the executor, on one thread. Nothing for any other node.
 Needs needs_of(const Node& node, bool frugal);

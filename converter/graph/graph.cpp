@@ -49,6 +49,7 @@ void drop_unused(Block& block) {
 void sweep(Graph& graph) {
   for (ValueData& value : graph.storage().values) value.uses = 0;
   drop_unused(graph.main);
+  graph.storage().budget.end_import();
   graph.storage().earlier_nodes.clear();
   graph.storage().earlier_keys.clear();
 }
@@ -180,11 +181,8 @@ bool Graph::rewrite(const std::function<Values(Node&)>& rule) {
 }
 
 void Graph::free_unused_constants() {
-  constexpr size_t kWorthFreeing = 4096;
   sweep(*this);
-  for (ValueData& value : storage_->values) {
-    if (value.uses == 0 && value.bytes && value.bytes->size() >= kWorthFreeing) value = {};
-  }
+  storage_->weights.free_unread({});
 }
 
 void Graph::for_each_node(const std::function<void(Node&)>& visit) { visit_block(main, visit); }

@@ -4,8 +4,10 @@
 #include <deque>
 #include <unordered_map>
 
+#include "converter/graph/folding_budget.h"
 #include "converter/graph/graph.h"
 #include "converter/graph/symbols.h"
+#include "converter/graph/weights.h"
 
 namespace mote::convert {
 
@@ -18,6 +20,8 @@ struct Graph::Storage {
   std::deque<ValueData> values;
   std::deque<Node> nodes;
   Symbols symbols;
+  FoldingBudget budget;
+  WeightPool weights;
   Block* current = nullptr;
   // Where each node was last placed. It is exact during a rewrite.
   std::unordered_map<const Node*, const Block*> block_of;

@@ -99,6 +99,7 @@ Value constant(const Array& array) {
     }
     value->bytes = array.bytes;
     value->is_static = true;
+    storage.weights.add(value);
     return value;
   };
   if (!array.bytes || array.bytes->size() > kShortConstantBytes) return make();

@@ -72,12 +72,7 @@ void Scope::join(const std::string& name) {
 
 std::pair<std::shared_ptr<Choice>, std::set<std::string>> Scope::choice_for(const OnnxNode& node) {
   if (varied_.empty()) return {};
-  std::vector<std::string> operands = node.inputs;
-  for (const OnnxAttribute& attribute : node.attributes) {
-    if (!attribute.graph) continue;
-    const std::set<std::string>& captured = importer_.orders.of(*attribute.graph).captured;
-    operands.insert(operands.end(), captured.begin(), captured.end());
-  }
+  std::vector<std::string> operands = names_read_by(node);
   std::erase_if(operands, [&](const std::string& name) { return !varied_.contains(name); });
 
   const auto deciding = std::ranges::find_if(operands, [&](const std::string& name) {

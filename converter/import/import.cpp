@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "converter/builders/sequence.h"
 #include "converter/convert.h"
 #include "converter/graph/symbols.h"
 #include "converter/import/expansion.h"
 #include "converter/import/scope.h"
+#include "converter/import/selection.h"
 
 namespace mote::convert {
 namespace {
@@ -127,7 +129,11 @@ Port output_port(const OnnxPort& declared, const Item& item) {
 
 }  // namespace
 
-void import_model(const OnnxModel& model, Graph& graph) {
+void import_model(OnnxModel model, Graph& graph) {
+  const Options& options = graph.options;
+  if (!options.outputs.empty()) select_outputs(model, options.outputs);
+  for (const auto& [name, value] : options.values) expect_port(model.graph.inputs, name, "input");
+  for (const auto& [name, axis] : options.last) expect_port(model.graph.outputs, name, "output");
   Importer importer(model);
   check_expansion(model, importer.catalog, importer.orders);
   graph.metadata = model.metadata;
@@ -140,18 +146,31 @@ void import_model(const OnnxModel& model, Graph& graph) {
   }
   apply_shape_options(graph.inputs, graph.options);
 
-  Items arguments;
+  Scope scope(importer, model.opsets);
+  // From here on the graph alone holds the weights, and can free them.
+  for (auto& [name, array] : model.graph.initializers) scope.define_constant(name, std::exchange(array, {}));
+  for (const auto& [name, value] : options.values) {
+    OnnxPort input = *std::ranges::find(model.graph.inputs, name, &OnnxPort::name);
+    const auto port = std::ranges::find(graph.inputs, name, &Port::name);
+    if (port != graph.inputs.end()) {
+      input.type = port->type;
+      graph.inputs.erase(port);
+    }
+    scope.define(name, fixed_input(input, value));
+  }
   for (Port& port : graph.inputs) {
     try {
-      arguments.push_back(InputBuilder(graph).build(port.type));
+      const Item input = InputBuilder(graph).build(port.type);
+      port.part_count = input.parts.size();
+      scope.define(port.name, from_port(input));
     } catch (const Error& error) {
       throw Error(error.code(), text_of("input \"", port.name, "\": ", error.what()));
     }
-    port.part_count = arguments.back().parts.size();
-    arguments.back() = from_port(arguments.back());
   }
-  const Items results = Scope(importer, model.opsets).lower_subgraph(model.graph, arguments);
+  Items results = scope.lower_main(model.graph);
   for (size_t index = 0; index < results.size(); ++index) {
+    const std::string& name = model.graph.outputs[index].name;
+    if (options.last.contains(name)) results[index] = last_index(name, results[index], options.last.at(name));
     graph.outputs.push_back(output_port(model.graph.outputs[index], results[index]));
     for (const Value part : port_parts(results[index])) Graph::add_result(graph.main, part);
   }

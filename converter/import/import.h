@@ -5,6 +5,6 @@
 namespace mote::convert {
 
 // Lowers a whole model into `graph`, which is active and empty.
-void import_model(const OnnxModel& model, Graph& graph);
+void import_model(OnnxModel model, Graph& graph);
 
 }  // namespace mote::convert

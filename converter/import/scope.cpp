@@ -4,7 +4,9 @@
 
 #include "converter/builders/container.h"
 #include "converter/builders/elementwise.h"
+#include "converter/builders/sequence.h"
 #include "converter/builders/strings.h"
+#include "converter/graph/storage.h"
 #include "converter/import/expansion.h"
 
 namespace mote::convert {
@@ -62,6 +64,12 @@ OnnxNode with_call_attributes(OnnxNode node, const std::vector<OnnxAttribute>& c
   return node;
 }
 
+void list_values(const Item& item, Values& values) {
+  values.insert(values.end(), item.parts.begin(), item.parts.end());
+  if (!item.sequence || !item.sequence->elements) return;
+  for (const Item& element : *item.sequence->elements) list_values(element, values);
+}
+
 // The importer lowers it itself, since later nodes may go on in its branches.
 const OperatorTable kOperators = {{"If", 1, "then_branch else_branch", Wrap::kNothing, nullptr}};
 
@@ -86,12 +94,48 @@ const Item& Scope::find(const std::string& name) const {
   invalid("\"", name, "\" is never defined");
 }
 
+void Scope::define_constant(const std::string& name, const Array& array) {
+  const Item& item = names_[name] = constant_item(array);
+  if (item.parts[0]->name.empty()) item.parts[0]->name = name;
+}
+
+Items Scope::lower_main(const OnnxGraph& graph) {
+  // After how many nodes each name is no longer needed.
+  std::unordered_map<std::string, size_t> needed_until;
+  for (size_t done = 0; const OnnxNode* node : importer_.orders.of(graph).nodes) {
+    ++done;
+    for (const std::string& name : names_read_by(*node)) needed_until[name] = done;
+  }
+  for (const OnnxPort& output : graph.outputs) needed_until[output.name] = SIZE_MAX;
+  WeightPool& weights = Graph::active().storage().weights;
+  Items outputs = lower_nodes(graph, [&](size_t done) {
+    if (!weights.has_grown()) return;
+    std::erase_if(names_, [&](const auto& entry) { return needed_until[entry.first] <= done; });
+    std::erase_if(varied_, [&](const auto& entry) { return needed_until[entry.first] <= done; });
+    Values held;
+    for (const auto& [name, item] : names_) list_values(item, held);
+    for (const auto& [name, item] : varied_) {
+      for (const Item& arm : item.arms) list_values(arm, held);
+    }
+    weights.free_unread(held);
+  });
+  Graph::active().origin = 0;
+  return outputs;
+}
+
+std::vector<std::string> Scope::names_read_by(const OnnxNode& node) {
+  std::vector<std::string> names = node.inputs;
+  for (const OnnxAttribute& attribute : node.attributes) {
+    if (!attribute.graph) continue;
+    const std::set<std::string>& captured = importer_.orders.of(*attribute.graph).captured;
+    names.insert(names.end(), captured.begin(), captured.end());
+  }
+  return names;
+}
+
 Items Scope::lower_subgraph(const OnnxGraph& graph, const Items& arguments) {
   Scope scope = inner();
-  for (const auto& [name, array] : graph.initializers) {
-    const Item& item = scope.names_[name] = constant_item(array);
-    if (item.parts[0]->name.empty()) item.parts[0]->name = name;
-  }
+  for (const auto& [name, array] : graph.initializers) scope.define_constant(name, array);
   size_t bound = 0;
   for (const OnnxPort& input : graph.inputs) {
     if (arguments.size() != graph.inputs.size() && scope.names_.contains(input.name)) continue;
@@ -106,9 +150,9 @@ Items Scope::lower_subgraph(const OnnxGraph& graph, const Items& arguments) {
   return outputs;
 }
 
-Items Scope::lower_nodes(const OnnxGraph& source) {
+Items Scope::lower_nodes(const OnnxGraph& source, const std::function<void(size_t done)>& after) {
   Graph& graph = Graph::active();
-  for (const OnnxNode* next : importer_.orders.of(source).nodes) {
+  for (size_t done = 0; const OnnxNode* next : importer_.orders.of(source).nodes) {
     const OnnxNode& node = *next;
     graph.origin = static_cast<OriginId>(graph.origins.size());
     graph.origins.push_back({label_of(node), node.op});
@@ -123,6 +167,7 @@ Items Scope::lower_nodes(const OnnxGraph& source) {
     } catch (const Error& error) {
       throw NodeError(error.code(), text_of(describe(Origin{label_of(node), node.op}), ": ", error.what()));
     }
+    if (after) after(++done);
   }
   Items outputs;
   outputs.reserve(source.outputs.size());

@@ -30,6 +30,10 @@ class Scope {
  public:
   Scope(Importer& importer, const Opsets& opsets) : importer_(importer), opsets_(&opsets) {}
 
+  void define(const std::string& name, Item item) { names_[name] = std::move(item); }
+  void define_constant(const std::string& name, const Array& array);
+  // Lowers the model's own graph, whose inputs and initializers are defined, and frees weights that it is done with.
+  Items lower_main(const OnnxGraph& graph);
   // Binds the graph's inputs that are not initializers to `arguments`, and lowers it in a scope inside this one.
   Items lower_subgraph(const OnnxGraph& graph, const Items& arguments);
 
@@ -38,7 +42,10 @@ class Scope {
 
   Scope inner();
   const Item& find(const std::string& name) const;
-  Items lower_nodes(const OnnxGraph& graph);
+  // Calls `after` with the number of nodes that are done.
+  Items lower_nodes(const OnnxGraph& graph, const std::function<void(size_t done)>& after = nullptr);
+  // Its inputs, and what its subgraphs read from here.
+  std::vector<std::string> names_read_by(const OnnxNode& node);
   Items inputs_of(const OnnxNode& node) const;
   // Lowers a node on just these inputs.
   Outputs lower_once(const OnnxNode& node, const Items& inputs);

@@ -25,8 +25,7 @@ int64_t bits_of(const Context& c) {
 // The first `count` numbers along the last axis.
 Value unpacked(Value bytes, int64_t bits, const Extent& count) {
   if (bytes.type() != Type::kUInt8) invalid("packed data is ", bytes.type(), ", but it must be uint8");
-  const Value numbers = slice(unpack_bits(bytes, bits), -1, 0, count);
-  return numbers.is_static() ? folded(numbers) : numbers;
+  return slice(unpack_bits(bytes, bits), -1, 0, count);
 }
 
 Value middle_of_range(int64_t bits) { return scalar(Type::kUInt8, 1 << (bits - 1)); }

@@ -8,6 +8,9 @@
 
 namespace mote::convert {
 
+// How much of a file's start these functions need.
+inline constexpr size_t kIdentifyingBytes = 4096;
+
 bool is_mote_file(std::span<const uint8_t> file);
 bool is_git_lfs_pointer(std::span<const uint8_t> file);
 

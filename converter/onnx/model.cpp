@@ -1,10 +1,13 @@
 #include "converter/onnx/model.h"
 
+#include <algorithm>
+
 #include "converter/onnx/identify.h"
 #include "converter/onnx/limits.h"
 #include "converter/onnx/ort.h"
 #include "converter/onnx/tensor.h"
 #include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "onnx/onnx-ml.pb.h"
 
 namespace mote::convert {
@@ -201,21 +204,59 @@ std::optional<uint64_t> promised_size(std::span<const uint8_t> file) {
   invalid("the ONNX file is damaged, or its subgraphs are nested far deeper than the limit of ", kMaxSubgraphDepth);
 }
 
-void parse_onnx(std::span<const uint8_t> file, onnx::ModelProto& proto) {
-  CodedInputStream stream(file.data(), static_cast<int>(file.size()));
+class FileStream : public google::protobuf::io::CopyingInputStream {
+ public:
+  explicit FileStream(const InputFile& file) : file_(file) {}
+
+  int Read(void* buffer, int size) override {
+    const auto count = static_cast<size_t>(std::min<uint64_t>(static_cast<uint64_t>(size), file_.size - position_));
+    file_.read(position_, {static_cast<uint8_t*>(buffer), count});
+    position_ += count;
+    return static_cast<int>(count);
+  }
+
+ private:
+  const InputFile& file_;
+  uint64_t position_ = 0;
+};
+
+void parse_onnx(const InputFile& file, onnx::ModelProto& proto) {
+  constexpr uint64_t kBlockBytes = 1 << 20;
+  FileStream source(file);
+  google::protobuf::io::CopyingInputStreamAdaptor blocks(&source,
+                                                         static_cast<int>(std::min(file.size + 1, kBlockBytes)));
+  CodedInputStream stream(&blocks);
   stream.SetRecursionLimit(kMaxMessageDepth);
   const bool parsed = proto.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
-  if (!parsed || !proto.has_graph()) refuse_file(file, parsed);
+  if (!parsed || !proto.has_graph()) refuse_file(file.part(0, file.size), parsed);
 }
 
 }  // namespace
 
-OnnxModel read_onnx(std::span<const uint8_t> file, const ExternalData& external_data) {
-  if (file.size() > kMaxFileBytes) {
-    over_limit("the file has ", file.size(), " bytes, and the limit is ", kMaxFileBytes, ": use external data");
+Bytes InputFile::part(uint64_t offset, uint64_t count) const {
+  Bytes bytes(static_cast<size_t>(std::min(count, size - offset)));
+  read(offset, bytes);
+  return bytes;
+}
+
+InputFile file_in_memory(std::span<const uint8_t> bytes) {
+  return {bytes.size(), [bytes](uint64_t offset, std::span<uint8_t> into) {
+            std::ranges::copy(bytes.subspan(static_cast<size_t>(offset), into.size()), into.begin());
+          }};
+}
+
+OnnxModel read_onnx(const InputFile& file, const ExternalData& external_data) {
+  if (file.size > kMaxFileBytes) {
+    over_limit("the file has ", file.size, " bytes, and the limit is ", kMaxFileBytes, ": use external data");
   }
+  if (file.size > kMaxWeightBytes) refuse_weights(file.size);
   onnx::ModelProto proto;
-  (is_ort_file(file) ? translate_ort : parse_onnx)(file, proto);
+  if (is_ort_file(file.part(0, kIdentifyingBytes))) {
+    translate_ort(file.part(0, file.size), proto);
+  } else {
+    parse_onnx(file, proto);
+  }
+  check_external_total(proto.graph());
 
   OnnxModel model{.ir_version = proto.ir_version(), .opsets = read_opsets(proto.opset_import())};
   if (model.opsets.empty()) {

@@ -93,11 +93,24 @@ struct OnnxModel {
   std::vector<std::pair<std::string, std::string>> metadata;
 };
 
-// Gives the whole of an external data file, by its path relative to the model, or null when there is none. The reader
-// has already refused paths that leave the model's folder.
-using ExternalData = std::function<std::shared_ptr<const Bytes>(const std::string& path)>;
+// A file that is read a part at a time, so that it is never in memory beside the tensors that it holds.
+struct InputFile {
+  uint64_t size = 0;
+  // The part lies within the file.
+  std::function<void(uint64_t offset, std::span<uint8_t> into)> read;
+
+  // At most `count` bytes.
+  Bytes part(uint64_t offset, uint64_t count) const;
+};
+
+// `bytes` must outlive it.
+InputFile file_in_memory(std::span<const uint8_t> bytes);
+
+// Finds an external data file, by its path relative to the model. The reader has already refused paths that leave the
+// model's folder.
+using ExternalData = std::function<std::optional<InputFile>(const std::string& path)>;
 
 // Throws Error. Every tensor that it returns has as many elements as its shape says.
-OnnxModel read_onnx(std::span<const uint8_t> file, const ExternalData& external_data);
+OnnxModel read_onnx(const InputFile& file, const ExternalData& external_data);
 
 }  // namespace mote::convert

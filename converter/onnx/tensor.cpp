@@ -136,8 +136,19 @@ Type read_element_type(int32_t number, const std::string& what) {
   return static_cast<Type>(number);
 }
 
-std::span<const uint8_t> TensorReader::external_bytes(const onnx::TensorProto& tensor, uint64_t wanted,
-                                                      const std::string& what) {
+void check_external_total(const onnx::GraphProto& graph) {
+  uint64_t total = 0;
+  for (const onnx::TensorProto& tensor : graph.initializer()) {
+    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) continue;
+    const std::string what = text_of("initializer \"", tensor.name(), "\"");
+    const Type type = read_element_type(tensor.data_type(), what);
+    const uint64_t count = checked_count({tensor.dims().begin(), tensor.dims().end()}, type, what);
+    total += packed_bits(type) != 0 ? count * packed_bits(type) / 8 : count * size_of(type);
+  }
+  if (total > kMaxWeightBytes) refuse_weights(total);
+}
+
+Bytes TensorReader::external_bytes(const onnx::TensorProto& tensor, uint64_t wanted, const std::string& what) {
   std::string location;
   uint64_t offset = 0;
   uint64_t length = 0;
@@ -150,19 +161,20 @@ std::span<const uint8_t> TensorReader::external_bytes(const onnx::TensorProto& t
   const std::optional<std::string> path = path_inside_folder(location);
   if (!path) invalid(what, " has its data in \"", location, "\", which is outside the model's folder");
   if (length != 0 && length != wanted) invalid(what, " needs ", wanted, " bytes but its external data has ", length);
-  if ((external_total_ += wanted) > kMaxExternalBytes) {
-    over_limit("the external data passes the limit of ", kMaxExternalBytes, " bytes");
-  }
+  if ((external_total_ += wanted) > kMaxWeightBytes) refuse_weights(external_total_);
 
-  std::shared_ptr<const Bytes>& file = files_[*path];
-  if (!file && external_data_) file = external_data_(*path);
-  if (!file) invalid(what, " has its data in the external file \"", *path, "\", which is missing");
-  if (is_git_lfs_pointer(*file)) invalid("the external file \"", *path, "\" is ", *describe_foreign_file(*file));
-  if (offset > file->size() || wanted > file->size() - offset) {
-    invalid(what, " needs ", wanted, " bytes at offset ", offset, " of \"", *path, "\", which has only ", file->size(),
+  std::optional<InputFile>& file = files_[*path];
+  if (!file) {
+    if (external_data_) file = external_data_(*path);
+    if (!file) invalid(what, " has its data in the external file \"", *path, "\", which is missing");
+    const Bytes head = file->part(0, kIdentifyingBytes);
+    if (is_git_lfs_pointer(head)) invalid("the external file \"", *path, "\" is ", *describe_foreign_file(head));
+  }
+  if (offset > file->size || wanted > file->size - offset) {
+    invalid(what, " needs ", wanted, " bytes at offset ", offset, " of \"", *path, "\", which has only ", file->size,
             ": that file is cut off, or belongs to another model");
   }
-  return std::span(*file).subspan(static_cast<size_t>(offset), static_cast<size_t>(wanted));
+  return file->part(offset, wanted);
 }
 
 Array TensorReader::read(onnx::TensorProto& tensor, const std::string& what) {
@@ -184,14 +196,14 @@ Array TensorReader::read(onnx::TensorProto& tensor, const std::string& what) {
   const uint64_t wanted = is_packed ? (uint64_t{count} * packed_bits(type) + 7) / 8 : count * size_of(type);
   Bytes bytes;
   if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
-    const std::span<const uint8_t> stored = external_bytes(tensor, wanted, what);
-    bytes.assign(stored.begin(), stored.end());
+    bytes = external_bytes(tensor, wanted, what);
   } else if (!tensor.raw_data().empty()) {
     const std::unique_ptr<const std::string> raw(tensor.release_raw_data());
     const auto* first = reinterpret_cast<const uint8_t*>(raw->data());
     bytes.assign(first, first + raw->size());
   } else {
     bytes = listed_bytes(tensor, type);
+    google::protobuf::RepeatedField<float>().Swap(tensor.mutable_float_data());
   }
   if (bytes.size() != wanted) {
     invalid(what, " is ", type, " ", dims, ", which takes ", wanted, " bytes, but its data has ", bytes.size());

@@ -4,6 +4,7 @@
 #include "converter/onnx/model.h"
 
 namespace onnx {
+class GraphProto;
 class SparseTensorProto;
 class TensorProto;
 }  // namespace onnx
@@ -13,7 +14,10 @@ namespace mote::convert {
 // Throws for a number that is not a type mote has. `what` names the thing that has it.
 Type read_element_type(int32_t number, const std::string& what);
 
-// Reads the tensors of one file, each external file once. `what` names the tensor in messages.
+// Throws, before any is read, if the external data of the graph's initializers is past the limit.
+void check_external_total(const onnx::GraphProto& graph);
+
+// Reads the tensors of one file. `what` names the tensor in messages.
 class TensorReader {
  public:
   explicit TensorReader(ExternalData external_data = nullptr) : external_data_(std::move(external_data)) {}
@@ -23,10 +27,10 @@ class TensorReader {
   Array read(onnx::SparseTensorProto& tensor, const std::string& what);
 
  private:
-  std::span<const uint8_t> external_bytes(const onnx::TensorProto& tensor, uint64_t wanted, const std::string& what);
+  Bytes external_bytes(const onnx::TensorProto& tensor, uint64_t wanted, const std::string& what);
 
   ExternalData external_data_;
-  std::map<std::string, std::shared_ptr<const Bytes>> files_;
+  std::map<std::string, std::optional<InputFile>> files_;
   uint64_t external_total_ = 0;
   uint64_t sparse_total_ = 0;
 };

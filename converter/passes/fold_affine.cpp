@@ -5,6 +5,7 @@
 #include "converter/builders/elementwise.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/movement.h"
+#include "converter/graph/weights.h"
 #include "converter/passes/matching.h"
 #include "converter/passes/passes.h"
 #include "converter/passes/tracing.h"
@@ -59,6 +60,7 @@ Values fold_into(const Node& conv, FunctionId function, Value operand) {
 
 void fold_affine(Graph& graph) {
   graph.rewrite([](Node& node) -> Values {
+    free_replaced_weights();
     const FunctionId function = function_of(node);
     const bool commutes = function == fn::kAdd || function == fn::kMul;
     if (!commutes && function != fn::kSub && function != fn::kDiv) return {};

@@ -12,6 +12,7 @@
 #include "converter/builders/quantization.h"
 #include "converter/builders/strips.h"
 #include "converter/graph/graph.h"
+#include "converter/graph/weights.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {
@@ -153,6 +154,7 @@ Value small_gather(const Node& node) {
 
 void pack_small_weights(Graph& graph) {
   graph.rewrite([](Node& node) -> Values {
+    free_replaced_weights();
     if (node.outputs.empty() || node.outputs[0].is_static()) return {};
     Value result;
     if (node.is(kConv) && node.inputs[1].is_static() && !is_depthwise(node)) result = small_conv(node);

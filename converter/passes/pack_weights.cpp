@@ -2,12 +2,14 @@
 #include "converter/builders/int8_layer.h"
 #include "converter/builders/linear.h"
 #include "converter/builders/packing.h"
+#include "converter/graph/weights.h"
 #include "converter/passes/passes.h"
 
 namespace mote::convert {
 
 void pack_weights(Graph& graph) {
   graph.rewrite([](Node& node) -> Values {
+    free_replaced_weights();
     if (node.is(kInt8Layer)) return {packed_int8_layer(node)};
     if (!node.is(kConv)) return {};
     const Value weights = node.inputs[1];

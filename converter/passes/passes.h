@@ -11,6 +11,7 @@ void simplify_graph(Graph& graph);
 void choose_kernels(Graph& graph);
 
 void trim_branches(Graph& graph);
+void compute_only_last(Graph& graph);
 void sink_transposes(Graph& graph);
 void recognise_patterns(Graph& graph);
 void recognise_fourier_convolutions(Graph& graph);
@@ -25,6 +26,7 @@ void fuse_integer_scales(Graph& graph);
 void pack_small_weights(Graph& graph);
 void split_windows(Graph& graph);
 void pack_weights(Graph& graph);
+void tie_weights(Graph& graph);
 void fuse_clamps(Graph& graph);
 void build_in_scalars(Graph& graph);
 void keep_halves_wide(Graph& graph);

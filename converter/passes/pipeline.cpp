@@ -19,6 +19,7 @@ constexpr bool kAlwaysVerifies = true;
 
 const std::vector<Pass> kSimplifying = {
     {"branches", trim_branches},
+    {"last", compute_only_last, false},
     {"layout", sink_transposes},
     {"patterns", recognise_patterns},
     {"fourier-convolutions", recognise_fourier_convolutions},
@@ -35,6 +36,7 @@ const std::vector<Pass> kChoosingKernels = {
     {"small-weights", pack_small_weights},
     {"windows", split_windows},
     {"pack", pack_weights, false},
+    {"ties", tie_weights},
     {"clamps", fuse_clamps},
     {"fast-convolutions", use_fast_convolutions},
     {"attention", fuse_attention},

@@ -67,8 +67,9 @@ std::pair<WeightFormat, const char*> format_for(const Layer& layer, WeightFormat
   return {WeightFormat::kFloat16, "float16: one of the smallest layers"};
 }
 
-// Scales run along the columns of a product, and along the rows of a table.
-Value as_integers(Value weights, bool is_table, WeightFormat format) {
+// Scales run along the columns of a product, and along the rows of a table. A table that is also a product's weights
+// is rounded as those are, so that the two can still be stored once.
+Value as_integers(Value weights, bool is_table, bool is_tied, WeightFormat format) {
   const int64_t split = is_table ? 1 : weights.rank() - 1;
   const Value rows = merge_axes(merge_axes(weights, split, weights.rank()), 0, split);
   const auto upright = [&](Value matrix) { return is_table ? folded(transpose(matrix, {1, 0})) : matrix; };
@@ -77,10 +78,11 @@ Value as_integers(Value weights, bool is_table, WeightFormat format) {
 
   const std::span<const float> values = matrix.view<float>();
   // In a product, one large weight for a faint input would coarsen its whole channel. A table's row has no such inputs.
+  const bool is_only_table = is_table && !is_tied;
   const Scales scales = format == WeightFormat::kInt4 ? int4_block_scales(values, columns)
-                        : is_table                    ? int8_column_scales(values, columns)
+                        : is_only_table               ? int8_column_scales(values, columns)
                                                       : int8_block_scales(values, columns);
-  const Rounding rounding = is_table ? Rounding::kNearest : Rounding::kBalanced;
+  const Rounding rounding = is_only_table ? Rounding::kNearest : Rounding::kBalanced;
   const Value stored = upright(constant(matrix.dims, round_weights(values, columns, scales, rounding)));
   if (scales.block == 0) return dequantize(stored, constant({columns}, scales.values), {}, {is_table ? 0 : 1});
   const Value blocks = constant({std::ssize(scales.values) / columns, columns}, scales.values);
@@ -89,7 +91,8 @@ Value as_integers(Value weights, bool is_table, WeightFormat format) {
 
 class Shrinker {
  public:
-  Shrinker(WeightFormat asked, std::vector<Report::Kept>& kept) : asked_(asked), kept_(kept) {}
+  Shrinker(const std::vector<Layer>& layers, WeightFormat asked, std::vector<Report::Kept>& kept)
+      : layers_(layers), asked_(asked), kept_(kept) {}
 
   // The layer's new outputs, or none.
   Values shrink(const Layer& layer) {
@@ -118,7 +121,7 @@ class Shrinker {
     const bool is_table = layer.kind == Layer::Kind::kTable;
     if (is_table && axis_of(*layer.node) != 0) return keep(layer, "it is not looked up by rows");
     if (note != nullptr) keep(layer, note);
-    const Value matrix = as_integers(weights, is_table, format);
+    const Value matrix = as_integers(weights, is_table, is_table && is_tied(weights), format);
     if (!is_table) return with_weights(layer, reshape(matrix, shape_of(weights)));
     const Value indices = layer.node->inputs[1];
     Value rows = gather(matrix, indices);
@@ -130,6 +133,13 @@ class Shrinker {
   Values keep(const Layer& layer, const std::string& reason) {
     kept_.push_back({layer.name, reason + naming(layer.weights())});
     return {};
+  }
+
+  bool is_tied(Value table) const {
+    return table.rank() == 2 && std::ranges::any_of(layers_, [&](const Layer& other) {
+             return other.kind == Layer::Kind::kProduct && other.weights().dims() == Dims{table.dim(1), table.dim(0)} &&
+                    same_bytes(transpose(table, {1, 0}), other.weights());
+           });
   }
 
   static bool overflows(Value weights, Value halves) {
@@ -153,6 +163,7 @@ class Shrinker {
     return emit_again(std::move(node));
   }
 
+  const std::vector<Layer>& layers_;
   WeightFormat asked_;
   std::vector<Report::Kept>& kept_;
 };
@@ -163,7 +174,7 @@ void shrink_weights(Graph& graph, const std::vector<Layer>& layers, WeightFormat
                     std::vector<Report::Kept>& kept) {
   std::map<const Node*, const Layer*> by_node;
   for (const Layer& layer : layers) by_node[layer.node] = &layer;
-  Shrinker shrinker(format, kept);
+  Shrinker shrinker(layers, format, kept);
   graph.rewrite([&](Node& node) {
     const auto found = by_node.find(&node);
     return found == by_node.end() ? Values() : shrinker.shrink(*found->second);

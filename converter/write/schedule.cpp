@@ -141,6 +141,12 @@ ValueSet wanted_early(const std::vector<ScheduledStep>& steps) {
   return wanted;
 }
 
+// A large result of known shape that is not static is one that was too costly to fold.
+bool is_table(Value value) {
+  constexpr Dim kMostElements = 1 << 20;
+  return value->dims.size() <= 2 && !(all_known(value->dims) && dim_product(value->dims) > kMostElements);
+}
+
 // An early step's result keeps its memory, so beyond those that are wanted only vectors and matrices are early: tables
 // of indices and masks, but not feature maps.
 void mark_early_steps_and_blocks(std::vector<ScheduledStep>& steps) {
@@ -161,7 +167,7 @@ void mark_early_steps_and_blocks(std::vector<ScheduledStep>& steps) {
         });
     const Value result = step.outputs[0];
     step.is_early = node.primitive->reads_only_shapes ||
-                    (could_be_early && (result.is_static() || result->dims.size() <= 2 || contains(wanted, result)));
+                    (could_be_early && (result.is_static() || is_table(result) || contains(wanted, result)));
     for (size_t index = 0; index < step.inputs.size(); ++index) {
       if (!step.inputs[index] || !node.primitive->shape_depends_on(index)) continue;
       const auto found = block_of.find(step.inputs[index].operator->());

@@ -5,7 +5,9 @@
 
 #include "converter/convert.h"
 #include "converter/graph/program.h"
+#include "converter/onnx/limits.h"
 #include "converter/write/schedule.h"
+#include "converter/write/weights.h"
 #include "format/contracts/state.h"
 
 namespace mote::convert {
@@ -16,8 +18,8 @@ using flatbuffers::Vector;
 
 constexpr size_t kWeightAlignment = 16;
 constexpr size_t kParamsAlignment = 8;
-// Room is left for everything else below FlatBuffers' 2 GiB.
-constexpr uint64_t kMostWeightBytes = 1900ULL << 20;
+// Smaller constants are copied into the flatbuffer.
+constexpr size_t kLeastTrailingBytes = 4096;
 
 std::string_view view_of(const Bytes& bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
@@ -26,19 +28,24 @@ class Writer {
   Writer(Graph& graph, std::vector<ScheduledStep> steps)
       : graph_(graph), steps_(std::move(steps)), builder_(number_tensors()) {}
 
-  Bytes write() {
+  Pieces write(uint64_t most_flat_bytes) {
     // A flatbuffer is built backwards, so this puts the weights last and all that the loader reads together.
     std::vector<Offset<Vector<uint8_t>>> data;
     data.reserve(constants_.size());
+    static const Bytes kPlaceholder;
+    const bool has_segments = weight_bytes_ > most_flat_bytes;
     for (const Value constant : constants_) {
-      const Bytes& bytes = *constant->bytes;
-      data.push_back(shared_bytes(bytes, bytes.size() < kWeightAlignment ? kParamsAlignment : kWeightAlignment));
+      const bool trails = constant->bytes->size() >= kLeastTrailingBytes;
+      const Bytes& bytes = trails ? kPlaceholder : *constant->bytes;
+      const size_t alignment = bytes.size() < kWeightAlignment ? kParamsAlignment : kWeightAlignment;
+      data.push_back(trails && has_segments ? 0 : shared_bytes(bytes, alignment));
     }
     std::vector<Offset<fb::Constant>> constants;
     for (const Value constant : constants_) {
+      const auto own = data[constants.size()];
       constants.push_back(fb::CreateConstant(builder_, static_cast<fb::Type>(constant.type()),
-                                             constant.rank() == 0 ? 0 : shared_ints(constant.dims()),
-                                             data[constants.size()]));
+                                             constant.rank() == 0 ? 0 : shared_ints(constant.dims()), own,
+                                             own.IsNull() ? 1 : 0));
     }
     std::vector<Offset<fb::Step>> steps;
     steps.reserve(steps_.size());
@@ -69,11 +76,11 @@ class Writer {
     fb::FinishModelBuffer(
         builder_, fb::CreateModel(builder_, MOTE_FORMAT_VERSION, slot_list, constant_list, variable_list, step_list,
                                   inputs, outputs, origin_list, metadata_list, state_list));
-    return {builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()};
+    return append_weights({builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()}, trailing_);
   }
 
  private:
-  // Returns an estimate of the file's size.
+  // Returns an estimate of the flatbuffer's size.
   size_t number_tensors() {
     Values all = graph_.main.parameters;
     for (const ScheduledStep& step : steps_) {
@@ -81,24 +88,42 @@ class Writer {
       all.insert(all.end(), step.outputs.begin(), step.outputs.end());
     }
     all.insert(all.end(), graph_.main.results.begin(), graph_.main.results.end());
-    std::unordered_map<std::string_view, size_t> distinct;
-    uint64_t weight_bytes = 0;
+    number_constants(all);
+    if (weight_bytes_ > kMaxWeightBytes) refuse_weights(weight_bytes_);
     for (const Value value : all) {
-      if (!value || !value.is_constant() || !numbers_.try_emplace(value.operator->(), constants_.size()).second)
-        continue;
-      constants_.push_back(value);
-      if (distinct.try_emplace(view_of(*value->bytes)).second) weight_bytes += value->bytes->size();
-    }
-    if (weight_bytes > kMostWeightBytes) {
-      throw Error(ErrorCode::kLimitExceeded,
-                  text_of("the weights take ", weight_bytes, " bytes, beyond the limit of 1900 MiB"));
-    }
-    for (const Value value : all) {
-      if (value && numbers_.try_emplace(value.operator->(), numbers_.size()).second) {
+      if (value && numbers_.try_emplace(value.operator->(), constants_.size() + variables_.size()).second) {
         variables_.push_back(static_cast<fb::Type>(value.type()));
       }
     }
-    return static_cast<size_t>(weight_bytes) + 256 * (steps_.size() + constants_.size() + 16);
+    return 256 * (steps_.size() + constants_.size() + 16);
+  }
+
+  // Equal constants become one tensor, and those that differ only in type or shape share their data.
+  void number_constants(const Values& all) {
+    std::unordered_map<std::string_view, size_t> contents;
+    // Spares hashing the same weights for each of their readers.
+    std::unordered_map<const Bytes*, size_t> content_of;
+    std::map<std::tuple<size_t, Type, Ints>, size_t> tensors;
+    std::map<size_t, TrailingWeights> trailing;
+    for (const Value value : all) {
+      if (!value || !value.is_constant()) continue;
+      const Bytes& bytes = *value->bytes;
+      const auto [content, is_unseen] = content_of.try_emplace(&bytes);
+      if (is_unseen) {
+        const auto [entry, is_new] = contents.try_emplace(view_of(bytes), contents.size());
+        content->second = entry->second;
+        if (is_new) weight_bytes_ += bytes.size();
+      }
+      const auto [tensor, is_new] =
+          tensors.try_emplace({content->second, value.type(), value.dims()}, constants_.size());
+      numbers_[value.operator->()] = tensor->second;
+      if (!is_new) continue;
+      constants_.push_back(value);
+      if (bytes.size() < kLeastTrailingBytes) continue;
+      trailing[content->second].bytes = value->bytes;
+      trailing[content->second].constants.push_back(static_cast<uint32_t>(tensor->second));
+    }
+    for (auto& [content, weights] : trailing) trailing_.push_back(std::move(weights));
   }
 
   template <class T>
@@ -225,6 +250,8 @@ class Writer {
   std::vector<ScheduledStep> steps_;
   std::unordered_map<const ValueData*, size_t> numbers_;
   Values constants_;
+  std::vector<TrailingWeights> trailing_;
+  uint64_t weight_bytes_ = 0;
   std::vector<fb::Type> variables_;
   flatbuffers::FlatBufferBuilder builder_;
   std::unordered_map<std::string_view, Offset<Vector<uint8_t>>> written_bytes_;
@@ -237,8 +264,14 @@ class Writer {
 
 }  // namespace
 
-Bytes write_model(Graph& graph) { return write_model(graph, schedule(graph)); }
+Bytes write_model(Graph& graph) { return whole_file(write_pieces(graph)); }
 
-Bytes write_model(Graph& graph, std::vector<ScheduledStep> steps) { return Writer(graph, std::move(steps)).write(); }
+Bytes write_model(Graph& graph, std::vector<ScheduledStep> steps) {
+  return whole_file(Writer(graph, std::move(steps)).write(kMostFlatWeightBytes));
+}
+
+Pieces write_pieces(Graph& graph, uint64_t most_flat_bytes) {
+  return Writer(graph, schedule(graph)).write(most_flat_bytes);
+}
 
 }  // namespace mote::convert

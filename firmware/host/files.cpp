@@ -77,6 +77,20 @@ std::string read_text(const std::string& path) {
   return {bytes.begin(), bytes.end()};
 }
 
+void read_part(const std::string& path, uint64_t offset, std::span<uint8_t> into) {
+  const Descriptor file(open(path.c_str(), O_RDONLY));
+  if (file.number() < 0) cannot("read", path);
+  while (!into.empty()) {
+    const ssize_t count =
+        pread(file.number(), into.data(), std::min<size_t>(into.size(), 1 << 30), static_cast<off_t>(offset));
+    if (count == 0) fail("cannot read ", path, ": it has become shorter");
+    if (count < 0 && errno != EINTR) cannot("read", path);
+    if (count < 0) continue;
+    into = into.subspan(static_cast<size_t>(count));
+    offset += static_cast<uint64_t>(count);
+  }
+}
+
 void write_file(const std::string& path, std::span<const uint8_t> bytes) {
   if (is_folder(path)) fail("cannot write ", path, ": it is a folder, not a file");
   // Renaming over a device or a pipe would replace it.

@@ -10,6 +10,8 @@ namespace mote::firmware {
 
 convert::Bytes read_file(const std::string& path);
 std::string read_text(const std::string& path);
+// Fills `into`, from a regular file.
+void read_part(const std::string& path, uint64_t offset, std::span<uint8_t> into);
 
 // Whatever stops it, the path holds either its old contents or all of the new.
 void write_file(const std::string& path, std::span<const uint8_t> bytes);

@@ -13,6 +13,8 @@ static_assert(sizeof(Instruction) == sizeof(fb::Instruction));
 static_assert(kMaxRank == MOTE_MAX_RANK);
 
 constexpr uint32_t kDefaultLoopIterations = 10'000'000;
+// Only files beyond 2 GiB have segments, and no 32-bit target can hold one.
+constexpr bool kReadsSegments = sizeof(size_t) > 4;
 constexpr uint32_t kMaxThreads = 256;
 constexpr uint32_t kMaxProgramLength = 256;
 
@@ -31,9 +33,10 @@ mote_status check_structure(const uint8_t* file, size_t bytes, mote_error* error
   flatbuffers::Verifier::Options limits;
   // Tables may be shared, but a file cannot make the verifier visit more than it could hold.
   limits.max_tables = static_cast<uint32_t>(min<size_t>(bytes, UINT32_MAX));
-  bool intact = bytes < FLATBUFFERS_MAX_BUFFER_SIZE;
+  bool intact = kReadsSegments || bytes < FLATBUFFERS_MAX_BUFFER_SIZE;
   if (intact) {
-    flatbuffers::Verifier verifier(file, bytes, limits);
+    flatbuffers::Verifier verifier(file, kReadsSegments ? min<size_t>(bytes, FLATBUFFERS_MAX_BUFFER_SIZE - 1) : bytes,
+                                   limits);
     intact = fb::VerifyModelBuffer(verifier);
   }
   if (!intact) {
@@ -50,7 +53,8 @@ mote_status check_structure(const uint8_t* file, size_t bytes, mote_error* error
 
 class Loader {
  public:
-  Loader(const fb::Model& file, mote_error* error) : file_(file), error_(error) {}
+  Loader(const uint8_t* start, size_t size, mote_error* error)
+      : start_(start), size_(size), file_(*fb::GetModel(start)), error_(error) {}
 
   uint64_t fixed_bytes() const {
     uint64_t pointers = file_.slots()->size();
@@ -102,14 +106,21 @@ class Loader {
     return complete;
   }
 
+  bool load_segment(uint64_t offset, TensorState& tensor) const {
+    if (offset == 0 || offset > size_ || offset % 8 != 0) return false;
+    tensor.data = const_cast<uint8_t*>(start_) + offset;
+    return Shape(tensor).fits(tensor.type) && tensor.bytes() <= size_ - offset;
+  }
+
   bool load_constant(const fb::Constant& source, TensorState& tensor) const {
     tensor.type = static_cast<Type>(source.type());
     tensor.storage = Storage::kConstant;
     tensor.is_early = true;
     const uint32_t rank = size_or_zero(source.dims());
-    if (rank > kMaxRank || source.data() == nullptr) return false;
+    if (rank > kMaxRank) return false;
     tensor.rank = static_cast<uint8_t>(rank);
     for (uint32_t axis = 0; axis < rank; ++axis) tensor.dims[axis] = source.dims()->Get(axis);
+    if (source.data() == nullptr) return kReadsSegments && load_segment(source.offset(), tensor);
     // FlatBuffers does not align an empty vector.
     tensor.data = source.data()->size() == 0 ? static_cast<void*>(model_) : const_cast<uint8_t*>(source.data()->data());
     return Shape(tensor).fits(tensor.type) && tensor.bytes() == source.data()->size() &&
@@ -271,6 +282,8 @@ class Loader {
            &step.in(0) != &step.out();
   }
 
+  const uint8_t* start_;
+  size_t size_;
   const fb::Model& file_;
   mote_error* error_;
   Model* model_ = nullptr;
@@ -302,7 +315,7 @@ mote_status load(const void* file, size_t file_bytes, const mote_options* option
   mote_status status = check_structure(static_cast<const uint8_t*>(file), file_bytes, error);
   if (status != MOTE_OK) return status;
 
-  Loader loader(*fb::GetModel(file), error);
+  Loader loader(static_cast<const uint8_t*>(file), file_bytes, error);
   const uint64_t needed = loader.fixed_bytes();
   if (needed > arena_bytes) {
     if (error != nullptr) error->needed_bytes = static_cast<size_t>(min<uint64_t>(needed, SIZE_MAX));

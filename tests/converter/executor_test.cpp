@@ -21,7 +21,7 @@ namespace {
 using Floats = std::vector<float>;
 
 // A model from a float32 vector of any length.
-Bytes model_of(const std::function<Value(Value)>& body) {
+Bytes model_of(const std::function<Value(Value)>& body, uint64_t most_flat_bytes = kMostFlatWeightBytes) {
   const Options options;
   Graph graph(options);
   graph.origins.push_back({"the node", "Test"});
@@ -32,7 +32,7 @@ Bytes model_of(const std::function<Value(Value)>& body) {
   graph.outputs.push_back({"y", {{}, Type::kFloat32, Type::kUndefined, std::nullopt}});
   simplify_graph(graph);
   choose_kernels(graph);
-  return write_model(graph);
+  return whole_file(write_pieces(graph, most_flat_bytes));
 }
 
 Session::Parts input_of(const Floats& x) { return {Array::of({static_cast<int64_t>(x.size())}, x)}; }
@@ -48,6 +48,27 @@ std::string failure_of(Session& session, const Floats& x) {
     return error.what();
   }
   return "no failure";
+}
+
+TEST(Segments, WeightsAfterTheFlatbufferAreReadInPlaceAndChecked) {
+  const auto body = [](Value x) {
+    return concat({x * constant({1025}, Floats(1025, 3)), x + constant({2000}, Floats(2000, 5))}, 0);
+  };
+  const auto last_constant = [](const Bytes& file) { return *fb::GetModel(file.data())->constants()->rbegin(); };
+  const Bytes flat = model_of(body);
+  Bytes segmented = model_of(body, 0);
+  EXPECT_EQ(last_constant(flat)->offset(), 0);
+  EXPECT_EQ(last_constant(segmented)->data(), nullptr);
+  EXPECT_EQ(last_constant(segmented)->offset() % 16, 0);
+
+  Floats expected(1025, 6);
+  expected.resize(3025, 7);
+  for (const Bytes& file : {flat, segmented}) {
+    Session session(file);
+    EXPECT_EQ(run(session, {2}), expected);
+  }
+  segmented.pop_back();
+  EXPECT_THROW(Session{segmented}, Error);
 }
 
 Value total(Value x) { return reduce(Reduction::kSum, x, {0}, false); }

@@ -120,7 +120,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace mote::convert;
   Options options;
-  options.external_data = [](const std::string&) { return std::make_shared<Bytes>(256); };
+  options.external_data = [zeros = Bytes(256)](const std::string&) { return file_in_memory(zeros); };
   // The size stands in for the command line, so that the input stays a plain ONNX file.
   if (size % 3 == 0) options.weights = static_cast<WeightFormat>(size / 3 % 5);
   options.for_microcontroller = size % 7 == 0;

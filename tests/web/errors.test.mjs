@@ -31,7 +31,7 @@ test('whatever is given for any argument or option, an error is a MoteError', as
         // A folder by that name would be made.
         load(arithmetic, { [key]: key === 'cache' && typeof odd === 'string' ? false : odd }),
     ),
-    ...'externalData shapes dims state weights calibrate io maxError keepFloat onReport onProgress'
+    ...'externalData shapes dims values outputs last state weights calibrate io maxError keepFloat onReport onProgress'
       .split(' ')
       .map((key) => (odd) => convert(arithmetic, { [key]: odd })),
     (odd) => convert(arithmetic, { calibrate: [{ a: odd }], shapes: { a: [1, 2] } }),

@@ -166,6 +166,29 @@ describe('convert', () => {
     }
   });
 
+  test('leaves a size open', async () => {
+    const nodes = [node('Neg', ['x'], ['y'])];
+    const onnx = onnxModel({ inputs: { x: floats('n', 'm') }, nodes, outputs: { y: floats('n', 'm') } });
+    const [open, fixed] = (await load(await convert(onnx, { shapes: { x: [null, 3] } }))).inputs[0].dims;
+    assert.deepEqual([typeof open === 'number', fixed], [false, 3]);
+  });
+
+  test('fixes values, and keeps chosen outputs and their last index', async () => {
+    for (const b of [5, 5n, [5, 5], Float32Array.of(5, 5), tensor([5, 5])]) {
+      const options = { values: { b }, outputs: ['product'], last: { product: 0 } };
+      const model = await load(await convert(arithmetic, options));
+      assert.deepEqual(model.run({ a: tensor([1, 2, 3, 4], [2, 2]) }), { product: tensor([15, 20], [1, 2]) });
+    }
+  });
+
+  test('refuses a model past the limit before reading it', async () => {
+    const huge = { size: 1950 * 2 ** 20, arrayBuffer() {}, stream: () => new ReadableStream() };
+    const refusal = { code: 'LIMIT_EXCEEDED', message: /1900 MiB/ };
+    await assert.rejects(convert(huge), refusal);
+    await assert.rejects(convert(arithmetic, { externalData: { 'weights.bin': huge } }), refusal);
+    await assert.rejects(load(arithmetic, { externalData: { 'weights.bin': huge } }), refusal);
+  });
+
   test('reads external data, or names the file that it lacks', async () => {
     const onnx = onnxModel({
       inputs: { x: floats(2) },
@@ -194,6 +217,10 @@ describe('convert', () => {
       { dims: { rows: -1 } },
       { shapes: { a: 3 } },
       { shapes: { nothing: [1] } },
+      { values: { nothing: 1 } },
+      { values: { b: [1, 2, 3] } },
+      { outputs: 'sum' },
+      { last: { sum: 0.5 } },
       { maxError: 'small' },
       { calibrate: 5 },
     ]) {

@@ -10,14 +10,16 @@
 #define MOTE_EXPORT(name) extern "C" [[clang::export_name(#name)]]
 #define MOTE_IMPORT(name) extern "C" [[clang::import_module("host"), clang::import_name(#name)]]
 
-// Pushes the external data file, if there is one by this path.
-MOTE_IMPORT(push_file) bool host_push_file(const char* path);
+// The files stay in JavaScript's memory. An empty path is the model's own; one that is missing has a negative size.
+MOTE_IMPORT(file_size) double host_file_size(const char* path);
+MOTE_IMPORT(read) void host_read(const char* path, double offset, uint8_t* into, size_t bytes);
 MOTE_IMPORT(progress) void host_progress(const char* stage, double done, double total);
 MOTE_IMPORT(output_error) void host_output_error(const char* name, double error);
 MOTE_IMPORT(layer_error) void host_layer_error(const char* name, double error);
 MOTE_IMPORT(kept) void host_kept(const char* name, const char* reason);
 MOTE_IMPORT(note) void host_note(const char* note);
-MOTE_IMPORT(succeed) void host_succeed(const uint8_t* file, size_t bytes);
+MOTE_IMPORT(succeed) void host_succeed(double file_bytes);
+MOTE_IMPORT(write) void host_write(const uint8_t* piece, size_t bytes);
 MOTE_IMPORT(fail) void host_fail(mote::convert::ErrorCode code, const char* message);
 
 namespace mote::convert {
@@ -25,7 +27,6 @@ namespace {
 
 struct Request {
   std::vector<Bytes> operands;
-  std::map<std::string, std::shared_ptr<const Bytes>> files;
   Options options;
   std::vector<Sample> samples;
   bool calibrates = false;
@@ -54,10 +55,18 @@ Ints pop_ints() {
   return ints;
 }
 
-std::shared_ptr<const Bytes> external_file(const std::string& path) {
-  auto& file = request().files[path];
-  if (!file && host_push_file(path.c_str())) file = std::make_shared<const Bytes>(pop());
-  return file;
+std::optional<InputFile> host_file(const std::string& path) {
+  const double size = host_file_size(path.c_str());
+  if (size < 0) return std::nullopt;
+  return InputFile{static_cast<uint64_t>(size), [path](uint64_t offset, std::span<uint8_t> into) {
+                     host_read(path.c_str(), static_cast<double>(offset), into.data(), into.size());
+                   }};
+}
+
+// Pops the elements and the shape.
+Array pop_array(Type type) {
+  Bytes elements = pop();
+  return Array::of_bytes(type, pop_ints(), std::move(elements));
 }
 
 // The shape of a bare array of `count` elements, where the input leaves at most one dimension open.
@@ -83,15 +92,12 @@ Ints infer_dims(const OnnxModel& model, const std::string& name, int64_t count) 
   return dims;
 }
 
-Conversion convert_request() {
+Pieces convert_request(Report& report) {
   Options& options = request().options;
-  options.external_data = external_file;
   options.on_progress = [](const std::string& stage, size_t done, size_t total) {
     host_progress(stage.c_str(), done, total);
   };
-  // The files are let go as soon as they have been read: wasm has 4 GB at most.
-  const OnnxModel model = [&] { return read_onnx(pop(), options.external_data); }();
-  request().files.clear();
+  OnnxModel model = read_onnx(host_file("").value_or(InputFile()), host_file);
   for (Sample& sample : request().samples) {
     for (auto& [name, array] : sample.inputs) {
       if (array.dims != Ints{-1}) continue;
@@ -99,7 +105,7 @@ Conversion convert_request() {
     }
   }
   if (request().calibrates) options.calibration = std::move(request().samples);
-  return convert(model, options);
+  return convert_to_pieces(std::move(model), options, report);
 }
 
 }  // namespace
@@ -151,6 +157,18 @@ MOTE_EXPORT(limit_arena) void mote_limit_arena(double bytes) {
   request().options.max_arena = static_cast<uint64_t>(bytes);
 }
 
+// Pops the elements, the shape and the input's name.
+MOTE_EXPORT(fix_value) void mote_fix_value(Type type) {
+  Array array = pop_array(type);
+  request().options.values[pop_text()] = std::move(array);
+}
+
+// Pops the tensor's name.
+MOTE_EXPORT(keep_output) void mote_keep_output() { request().options.outputs.push_back(pop_text()); }
+
+// Pops the output's name.
+MOTE_EXPORT(keep_last) void mote_keep_last(int32_t axis) { request().options.last[pop_text()] = axis; }
+
 MOTE_EXPORT(calibrate) void mote_calibrate() { request().calibrates = true; }
 
 MOTE_EXPORT(add_sample) void mote_add_sample() {
@@ -159,24 +177,25 @@ MOTE_EXPORT(add_sample) void mote_add_sample() {
 
 // Pops the elements, the shape ([-1] for a bare array) and the input's name.
 MOTE_EXPORT(add_sample_input) void mote_add_sample_input(Type type) {
-  Array array{.type = type, .bytes = std::make_shared<const Bytes>(pop())};
-  array.dims = pop_ints();
+  Array array = pop_array(type);
   request().samples.back().inputs[pop_text()] = std::move(array);
 }
 
-// Pops the ONNX file, and ends by calling `succeed` or `fail`. A negative `max_error` is none.
+// Ends by calling `fail`, or `succeed` and then `write` for each piece of the file. A negative `max_error` is none.
 MOTE_EXPORT(convert) void mote_convert(WeightFormat weights, bool int8_io, double max_error) {
   Options& options = request().options;
   options.weights = weights;
   options.int8_io = int8_io;
   if (max_error >= 0) options.max_error = max_error;
   try {
-    const auto [file, report] = convert_request();
+    Report report;
+    const Pieces file = convert_request(report);
     for (const auto& [name, error] : report.outputs) host_output_error(name.c_str(), error);
     for (const auto& [name, error] : report.layers) host_layer_error(name.c_str(), error);
     for (const auto& [name, reason] : report.kept) host_kept(name.c_str(), reason.c_str());
     for (const std::string& note : report.notes) host_note(note.c_str());
-    host_succeed(file.data(), file.size());
+    host_succeed(static_cast<double>(file_size(file)));
+    for (const auto& piece : file) host_write(piece->data(), piece->size());
   } catch (const Error& error) {
     host_fail(error.code(), error.what());
   } catch (const std::bad_alloc&) {

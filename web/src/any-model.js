@@ -1,7 +1,7 @@
 // Turns the stream of a model in any format into that of a .mote file.
 /** @import { LoadOptions } from '../types/index.js' */
 /** @import { Stream } from './source.js' */
-import { gather, isMoteFile, openStream, readFiles } from './source.js';
+import { gather, isMoteFile, openStream, readOnnx } from './source.js';
 
 /** @typedef {(onnx: Uint8Array, files: Map<string, Uint8Array>) => Promise<Uint8Array>} Convert */
 
@@ -12,7 +12,7 @@ export async function asMoteFile(stream, options, convert) {
   const again = stream.bytes ? stream : { ...stream, next: async () => unread.pop() ?? stream.next() };
   if (isMoteFile(head)) return again;
   const { cache, externalData, signal, state } = options;
-  const [onnx, files] = await Promise.all([gather(again), readFiles(externalData, signal)]);
+  const [onnx, files] = await readOnnx(again, externalData, signal);
   signal?.throwIfAborted();
   const make = () => convert(onnx, files);
   return openStream(await (cache ? (await import('./cache.js')).cached(cache, onnx, files, state, make) : make()));

@@ -15,7 +15,7 @@ const WEIGHTS = [undefined, 'f16', 'bf16', 'int8', 'int4'];
 const WASI_NOT_SUPPORTED = 52;
 
 const OPTIONS = [
-  ...'externalData shapes dims state stream maxArena onReport onProgress'.split(' '),
+  ...'externalData shapes dims values outputs last state stream maxArena onReport onProgress'.split(' '),
   ...'weights calibrate io maxError keepFloat'.split(' '),
 ];
 
@@ -24,7 +24,7 @@ export function checkOptions(options) {
   checkClasses(options, { onProgress: 'Function', onReport: 'Function' });
   checkKeys(options, OPTIONS);
   checkModelOptions({ state: options.state });
-  const { shapes, dims, weights, calibrate, io, maxError, keepFloat, maxArena } = options;
+  const { shapes, dims, values, outputs, last, weights, calibrate, io, maxError, keepFloat, maxArena } = options;
   if (!WEIGHTS.includes(weights)) refuseOption(`weights must be f16, bf16, int8 or int4, not ${show(weights)}`);
   if (![undefined, 'float32', 'int8'].includes(io)) refuseOption(`io must be float32 or int8, not ${show(io)}`);
   if (maxError !== undefined && !(typeof maxError === 'number' && maxError >= 0)) {
@@ -51,23 +51,45 @@ export function checkOptions(options) {
       );
     }
   }
+  const areNames = Array.isArray(outputs) && outputs.length && outputs.every((name) => typeof name === 'string');
+  if (outputs !== undefined && !areNames) refuseOption('outputs must be a list of one or more names');
+  for (const [option, byName] of Object.entries({ values, last })) {
+    if (byName !== undefined && classOf(byName) !== 'Object') {
+      refuseOption(`${option} must be an object with an entry for each name, not ${classOf(byName)}`);
+    }
+  }
+  for (const [name, axis] of Object.entries(last ?? {})) {
+    if (axis !== (axis | 0)) refuseOption(`the axis of "${name}" in last must be a whole number, not ${axis}`);
+  }
   for (const [name, size] of Object.entries(dims ?? {})) {
     if (!isSize(size)) refuseOption(`the dimension "${name}" must be a whole number, not ${show(size)}`);
   }
 }
 
-/** A calibration input. Without a type it has that of its array, and without dims the converter finds them.
- * @type {(name: string, value: any) => { type: number, data: ArrayBufferView, dims?: number[] }} */
-function checkSample(name, value) {
+/** A tensor for an input. Without a type it has that of its array, and without dims the converter finds them.
+ * @type {(name: string, value: any, place?: string) => { type: number, data: ArrayBufferView, dims?: number[] }} */
+function checkSample(name, value, place = 'of a calibration sample') {
   const data = value?.data ?? value;
   const found = Object.entries(ELEMENTS).find(([, element]) =>
     value?.type ? element.name === value.type : element.Storage.name === classOf(data),
   );
-  if (!found || found[1].name === 'string') refuse({ name }, 'of a calibration sample must be a tensor of numbers');
+  if (!found || found[1].name === 'string') refuse({ name }, `${place} must be a tensor of numbers`);
   const element = found[1];
   const port = { name, kind: /** @type {const} */ ('tensor'), type: element.name, dims: [null] };
   const tensor = checkTensor({ port, index: 0, element, keyElement: element, kinds: [] }, value);
   return { type: Number(found[0]), data: tensor.data, dims: value.dims };
+}
+
+/** An entry of `values`. Plain numbers go in a type that holds them, and the converter casts them to the input's.
+ * @type {(name: string, value: any) => { type: number, data: ArrayBufferView, dims: number[] }} */
+function checkValue(name, value) {
+  const given = value?.data ?? value;
+  const list = [given].flat();
+  const isPlain = !value?.type && list.every((entry) => ['number', 'bigint', 'boolean'].includes(typeof entry));
+  const isWide = list.every((entry) => typeof entry === 'bigint');
+  const data = !isPlain ? given : isWide ? BigInt64Array.from(list) : Float64Array.from(list, Number);
+  const dims = value?.dims ?? (typeof given === 'object' ? [data?.length] : []);
+  return { ...checkSample(name, { type: value?.type, data, dims }, 'in values'), dims };
 }
 
 /**
@@ -80,12 +102,17 @@ export async function runConverter(module, onnx, files, options) {
   /** @type {Report} */
   const report = { outputs: [], layers: [], kept: [], notes: [] };
   let result = new Uint8Array();
+  let written = 0;
   /** @type {Error | undefined} */
   let failure;
   let isInCallback = false;
 
   const memory = () => new Uint8Array(exports.memory.buffer);
   const text = (/** @type {number} */ address) => textAt(memory(), address >>> 0);
+  const fileAt = (/** @type {number} */ address) => {
+    const path = text(address);
+    return path ? (files.get(path) ?? files.get(`./${path}`)) : onnx;
+  };
   const push = (/** @type {ArrayBufferView} */ { buffer, byteOffset, byteLength }) => {
     const address = byteLength < 2 ** 31 && exports.push(byteLength) >>> 0;
     if (!address) throw moteError('LIMIT_EXCEEDED', `the converter has no memory for ${byteLength} more bytes`);
@@ -98,12 +125,8 @@ export async function runConverter(module, onnx, files, options) {
 
   /** @type {Record<string, (...values: number[]) => unknown>} */
   const host = {
-    push_file(path) {
-      const wanted = text(path).replace(/^\.\//, '');
-      const file = files.get(wanted) ?? files.get(`./${wanted}`);
-      if (file) push(file);
-      return Boolean(file);
-    },
+    file_size: (path) => fileAt(path)?.length ?? -1,
+    read: (path, offset, into, size) => memory().set(fileAt(path)?.subarray(offset, offset + size) ?? [], into >>> 0),
     progress(stage, loaded, total) {
       isInCallback = true;
       options.onProgress?.({ stage: text(stage), loaded, total });
@@ -113,7 +136,17 @@ export async function runConverter(module, onnx, files, options) {
     layer_error: (name, error) => report.layers.push({ name: text(name), error }),
     kept: (name, reason) => report.kept.push({ name: text(name), reason: text(reason) }),
     note: (note) => report.notes.push(text(note)),
-    succeed: (address, size) => (result = memory().slice(address >>> 0, (address >>> 0) + (size >>> 0))),
+    succeed(size) {
+      try {
+        result = new Uint8Array(size);
+      } catch (error) {
+        throw moteError('LIMIT_EXCEEDED', `there is no memory for a converted model of ${size} bytes`, error);
+      }
+    },
+    write(address, size) {
+      result.set(memory().subarray(address >>> 0, (address >>> 0) + size), written);
+      written += size;
+    },
     fail: (code, message) => (failure = moteError(CODES[code], text(message))),
   };
   // The C++ library links a few system calls, which a conversion never needs.
@@ -137,6 +170,20 @@ export async function runConverter(module, onnx, files, options) {
     for (const [name, size] of Object.entries(options.dims ?? {})) {
       pushNamed(name, [size]);
       exports.fix_dim();
+    }
+    for (const [name, value] of Object.entries(options.values ?? {})) {
+      const { type, data, dims } = checkValue(name, value);
+      pushNamed(name, dims);
+      push(data);
+      exports.fix_value(type);
+    }
+    for (const name of options.outputs ?? []) {
+      push(encodeText(name));
+      exports.keep_output();
+    }
+    for (const [name, axis] of Object.entries(options.last ?? {})) {
+      push(encodeText(name));
+      exports.keep_last(axis);
     }
     if (typeof options.state === 'string') exports.find_state(AUTO_STATES.indexOf(options.state));
     for (const pair of Object.entries(typeof options.state === 'object' ? (options.state ?? {}) : {})) {
@@ -163,7 +210,6 @@ export async function runConverter(module, onnx, files, options) {
         exports.add_sample_input(type);
       }
     }
-    push(onnx);
     exports.convert(WEIGHTS.indexOf(options.weights), options.io === 'int8', options.maxError ?? -1);
   } catch (error) {
     if (!(error instanceof WebAssembly.RuntimeError)) throw isInCallback ? error : asMoteError(error, 'INVALID_OPTION');

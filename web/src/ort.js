@@ -8,7 +8,7 @@ import { checkKeys, refuseOption } from './options.js';
 import { Caches } from './ort-cache.js';
 import { Tensor } from './ort-tensor.js';
 import { failingLater, isForTransformers, versions } from './ort-transformers.js';
-import { isMoteFile, readBytes } from './source.js';
+import { gatherForConverter, isMoteFile, withStream } from './source.js';
 import { STATE_ACCESS } from './state-access.js';
 
 export { Tensor };
@@ -55,7 +55,7 @@ async function open(source, sessionOptions) {
   const loadModel = proxy ? (await import('./worker.js')).load : load;
   const overrides = Object.entries(freeDimensionOverrides ?? {});
   if (!overrides.length) return loadModel(source, options);
-  const bytes = await readBytes(source);
+  const [bytes] = await withStream(source, undefined, async (stream) => gatherForConverter([stream]));
   if (isMoteFile(bytes)) return loadModel(bytes, options);
 
   const { convert } = await import('./convert.js');

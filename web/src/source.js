@@ -12,6 +12,8 @@ import { nodeModule } from './host.js';
  */
 
 const FILE_PIECE_BYTES = 2 ** 20;
+/** As kMaxWeightBytes in converter/onnx/limits.h. */
+const MOST_MIB_CONVERTED = 1900;
 
 /** @param {any} source */
 export const isLocation = (source) => typeof source === 'string' || classOf(source) === 'URL';
@@ -114,11 +116,28 @@ export async function gather({ bytes, total, next }, least = Infinity) {
 /** @type {(source: Source, options?: ReadOptions) => Promise<Uint8Array>} */
 export const readBytes = (source, options) => withStream(source, options, gather);
 
-/** @type {(files: LoadOptions['externalData'], signal?: AbortSignal) => Promise<Map<string, Uint8Array>>} */
-export async function readFiles(files, signal) {
-  const read = async (/** @type {[string, Source]} */ [path, source]) =>
-    /** @type {const} */ ([path, await readBytes(source, { signal })]);
-  return new Map(await Promise.all(Object.entries(files ?? {}).map(read)));
+/** Reads files for the converter. Sizes that are known beforehand are checked before anything is read.
+ * @type {(streams: Stream[]) => Promise<Uint8Array[]>} */
+export function gatherForConverter(streams) {
+  const total = streams.reduce((sum, stream) => sum + stream.total, 0);
+  if (total > MOST_MIB_CONVERTED * 2 ** 20) {
+    const problem = `the model has ${total} bytes, beyond the limit of ${MOST_MIB_CONVERTED} MiB`;
+    throw moteError('LIMIT_EXCEEDED', `${problem}; the native mote command takes more, as external data`);
+  }
+  return Promise.all(streams.map((stream) => gather(stream)));
+}
+
+/** An ONNX file, and its external data by path.
+ * @type {(model: Stream, files: LoadOptions['externalData'], signal?: AbortSignal) => Promise<[Uint8Array, Map<string, Uint8Array>]>} */
+export async function readOnnx(model, files, signal) {
+  const paths = Object.keys(files ?? {});
+  const opening = Object.values(files ?? {}).map((source) => openStream(source, { signal }));
+  try {
+    const [onnx, ...data] = await gatherForConverter([model, ...(await Promise.all(opening))]);
+    return [onnx, new Map(paths.map((path, index) => [path, data[index]]))];
+  } finally {
+    await Promise.allSettled(opening.map(async (stream) => (await stream).close()));
+  }
 }
 
 /** @param {Uint8Array} head at least the first 8 bytes */

@@ -21,6 +21,12 @@ export interface ConvertOptions {
   shapes?: Readonly<Record<string, readonly (number | null)[]>>;
   /** Fixes dynamic dimensions, by their name. */
   dims?: Readonly<Record<string, number>>;
+  /** Makes inputs constants, so that branches on them fold away. One number fills the input's shape. */
+  values?: Readonly<Record<string, TensorInput | number | bigint | boolean | readonly (number | bigint | boolean)[]>>;
+  /** Keeps only these outputs, which may be inner tensors. */
+  outputs?: readonly string[];
+  /** By output, an axis of which only the last index is computed. */
+  last?: Readonly<Record<string, number>>;
   /** `{ output: input }` pairs that the file keeps from run to run; 'auto' pairs `present*` with `past*`. */
   state?: Readonly<Record<string, string>> | 'auto';
   /** By input name: a run takes `hop` new entries along `axis`, and gives the model's result on the latest window. */

@@ -27,6 +27,7 @@ def operands_for(rng):
         "cosines": Const(np.vstack([BASIS.real, BASIS.real]).astype(np.float32)),
         "audio": Input(data(rng, [1, 40, 1])),
         "sixteen": Const(np.int64(16)),
+        "words": Const(data(rng, [2100, 8]) / 4),
         "flag": Input(np.array(True)),
         "ids": Input(ints(0, 5, 2)),
         "half": Input(data(rng, [4, 8], np.float16)),
@@ -100,6 +101,12 @@ PASSES = {
     "affine": [
         fusion("a = MatMul(x, w)", "y = Mul(a, row)"),
         near(*(f"a = MatMul(x, w)  y = Mul(a, {factor})" for factor in ("three", "zero", "inf", "rows"))),
+    ],
+    "ties": [
+        near(
+            "a = Gather(words, ids)  b = Transpose(words)  y = MatMul(a, b)",
+            "a = Gather(words, ids)  b = Transpose(words)  c = Neg(b)  y = MatMul(a, c)",
+        )
     ],
     "lookups": [
         fusion("a = Gather(table, ids)", "y = Tanh(a)"),
