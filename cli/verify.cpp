@@ -42,7 +42,8 @@ void check_data_set(const std::string& data_set, const mote_model* model, const 
   }
   std::vector<Parts> parts;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!given[i] && inputs[i].outermost() != convert::Container::kOptional) fail("input_", i, ".pb is missing");
+    const bool may_be_left_out = inputs[i].is_state || inputs[i].outermost() == convert::Container::kOptional;
+    if (!given[i] && !may_be_left_out) fail("input_", i, ".pb is missing");
     parts.push_back(to_parts(given[i].value_or(Value{.container = convert::Container::kOptional}), inputs[i]));
   }
   const std::vector<Parts> results = run(parts);

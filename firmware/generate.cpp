@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "converter/host/slots.h"
 #include "embedded/firmware/protocol.h"
 #include "firmware/host/messages.h"
 #include "runtime/core/model.h"
@@ -78,8 +79,9 @@ std::string run_function(const FixedPlan& plan, const std::string& name) {
     operands = std::max(operands, step.input_count + step.program_input_count + step.output_count);
   }
   // Only a model that draws random numbers has anything to remember from one run to the next.
-  const bool is_random = std::any_of(plan.slots.begin(), plan.slots.end(),
-                                     [](const std::string& slot) { return slot.starts_with("random"); });
+  const bool is_random = std::ranges::any_of(convert::all_slots(), [&](const SlotInfo* slot) {
+    return slot->contract->is_random && std::ranges::count(plan.slots, slot->name) != 0;
+  });
   return text_of("int ", name,
                  "_run_plan(const mote::plan::Plan& plan, void* arena, mote::plan::Observer observer) {\n",
                  is_random ? "  static uint64_t runs;\n" : "", "  mote::Tensor tensors[", operands,

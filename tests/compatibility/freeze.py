@@ -23,6 +23,8 @@ WEIGHTED = {"Conv", "Gemm", "MatMul"}
 OPTIONS = [["--weights", name] for name in ("f16", "bf16", "int8", "int4")] + [
     ["--board", "mps2-an386"],
     ["--state", "auto"],
+    ["--max-arena", "250000"],
+    ["--stream", "x:2=6"],
 ]
 
 

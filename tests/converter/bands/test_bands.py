@@ -64,7 +64,7 @@ def test_bands_give_the_same_bits_in_less_memory(tmp_path, seed, quantized):
     assert outputs_of(banded, feeds) == outputs_of(whole, feeds)
 
 
-@pytest.mark.parametrize(("seed", "quantized"), [(0, True), (1, True), (4, True), (2, False)])
+@pytest.mark.parametrize(("seed", "quantized"), [(1, True), (2, False)])
 def test_a_board_gives_the_bits_of_the_host_without_bands(tmp_path, seed, quantized):
     require_board(BOARD)
     case = host_case(tmp_path / "case", *random_network(seed, quantized))

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from board_support import refusal, require_board, succeed
-from harness import mote, pick
+from harness import given, mote, pick, runtime
 from random_networks import Network
 
 BOARD = "mps2-an386"
@@ -75,6 +75,13 @@ def strided(rng):
     net.conv(8, kernel_shape=[3], strides=[3])
     net.output()
     return net.b.model()
+
+
+def test_the_window_starts_as_zeros(cases, rng):
+    model, feeds = strided(rng)
+    feeds["x"][..., :-6] = 0
+    cases.flags = ["--stream", "x:2=6"]
+    cases.add(model, {"x": feeds["x"][..., -6:]}, oracle=given(*runtime(model, feeds)))
 
 
 def test_only_new_rows_are_computed(tmp_path, rng):
