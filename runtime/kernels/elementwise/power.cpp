@@ -53,13 +53,14 @@ void powers(void* out, const void* a, const void* b, const void*, size_t count, 
   auto* to = static_cast<float*>(out);
   const auto* x = static_cast<const float*>(a);
   const auto* y = static_cast<const float*>(b);
-  MOTE_PLAIN_LOOP
-  for (; count >= kLanes && !any_lane((load(y) != 2.0f) & (load(y) != 3.0f)); count -= kLanes) {
-    store(to, product_or(load(x), load(y), F32x4{}));
-    to += kLanes;
-    x += kLanes;
-    y += kLanes;
-  }
+  const auto while_exponent_is = [&](float exponent, auto product) __attribute__((always_inline)) {
+    MOTE_PLAIN_LOOP
+    for (; count >= kLanes && !any_lane(load(y) != exponent); count -= kLanes, to += kLanes, x += kLanes, y += kLanes) {
+      store(to, product(load(x)));
+    }
+  };
+  while_exponent_is(2, [](F32x4 base) { return base * base; });
+  while_exponent_is(3, [](F32x4 base) { return base * base * base; });
   map_floats<power>(to, x, y, nullptr, count, 0, 0);
 }
 
