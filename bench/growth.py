@@ -1,4 +1,4 @@
-"""Shows how conversion time and memory grow with a model's nodes and with its weights.
+"""Shows how conversion time and memory grow with a model's nodes.
 
 usage: python bench/growth.py [MOTE]
 
@@ -15,8 +15,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-
-WIDTH = 1000
 
 
 def model_of(nodes: list[onnx.NodeProto], weights: list[onnx.TensorProto], width: int) -> onnx.ModelProto:
@@ -53,13 +51,6 @@ def all_alive_at_once(count: int) -> onnx.ModelProto:
     return model_of(nodes, [], 8)
 
 
-def dense_layers(megabytes: int) -> onnx.ModelProto:
-    random = np.random.default_rng(0)
-    layers = range(round(megabytes * 1e6 / (4 * WIDTH * WIDTH)))
-    weights = [numpy_helper.from_array(random.random((WIDTH, WIDTH), np.float32), f"w{k}") for k in layers]
-    return model_of([helper.make_node("MatMul", [f"v{k}", f"w{k}"], [f"v{k + 1}"]) for k in layers], weights, WIDTH)
-
-
 def measure(mote: str, make: Callable[[int], onnx.ModelProto], size: int) -> tuple[float, float]:
     """CPU seconds and peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
@@ -79,7 +70,6 @@ def main() -> None:
         (residual_blocks, 10_000, "nodes"),
         (elementwise_chain, 10_000, "nodes"),
         (all_alive_at_once, 10_000, "nodes"),
-        (dense_layers, 50, "MB"),
     ]:
         (time, memory), (more_time, more_memory) = (measure(mote, make, size * scale) for scale in (1, 10))
         print(

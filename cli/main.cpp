@@ -2,6 +2,10 @@
 #include <cstdio>
 #include <new>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "cli/command.h"
 #include "cli/text.h"
 
@@ -78,6 +82,10 @@ int dispatch(const std::string& name, const std::vector<std::string>& words) {
 }  // namespace mote::cli
 
 int main(int argc, char** argv) {
+#ifdef __GLIBC__
+  // Otherwise glibc keeps the weights that a conversion frees, and the process needs twice the memory.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
   const int status = mote::cli::dispatch(argc > 1 ? argv[1] : "", {argv + std::min(argc, 2), argv + argc});
   if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return status;
   std::fputs("mote: cannot write to standard output\n", stderr);
