@@ -2,6 +2,9 @@
 // it to the inputs and the last ones copy the outputs to it, so it changes at once, and only in a run that succeeds.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "firmware/fixed_plan.h"
 
 namespace mote::firmware {

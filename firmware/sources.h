@@ -1,6 +1,7 @@
 // mote's own sources, as firmware is compiled from them.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>

@@ -52,7 +52,8 @@ size_t search_line(const Search& search, const T* x, size_t stride) {
 }
 
 // Searches lines that lie side by side, four at a time. Returns how many are done.
-size_t search_columns(const Search& search, const float* x, size_t stride, size_t count, int64_t* out) {
+[[maybe_unused]] size_t search_columns(const Search& search, const float* x, size_t stride, size_t count,
+                                       int64_t* out) {
   const auto [largest, length, first, direction] = search;
   const float sign = largest ? 1 : -1;
   size_t column = 0;
