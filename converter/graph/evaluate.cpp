@@ -46,6 +46,8 @@ class Call {
 
   const Needs& needs() const { return step_.needs; }
 
+  size_t output_bytes() const { return step_.out().bytes(); }
+
   std::vector<Ints> shapes() const {
     std::vector<Ints> shapes;
     shapes.reserve(step_.output_count);
@@ -136,7 +138,10 @@ Needs needs_of(const Node& node, bool frugal) {
 
 std::vector<Array> evaluate(const Node& node, const std::vector<Array>& inputs, const std::vector<Type>& types) {
   Call call(node, inputs, types);
-  if (call.needs().is_view) return {{types[0], call.shapes()[0], inputs[0].bytes, {}}};
+  // A view of the whole shares its bytes.
+  if (call.needs().is_view && call.output_bytes() == inputs[0].bytes->size()) {
+    return {{types[0], call.shapes()[0], inputs[0].bytes, {}}};
+  }
   return call.run();
 }
 
