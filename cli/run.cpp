@@ -5,10 +5,10 @@
 
 #include "cli/board.h"
 #include "cli/data/inputs.h"
-#include "cli/data/numpy.h"
 #include "cli/model.h"
 #include "cli/text.h"
 #include "cli/trace.h"
+#include "converter/data/numpy.h"
 #include "firmware/host/files.h"
 
 namespace mote::cli {
@@ -76,7 +76,7 @@ void show_outputs(const NamedArrays& arrays, const std::optional<std::string>& f
     std::string heading = text_of(name, ": ", array.type, " ", array.dims);
     if (folder) {
       const std::string path = join_path(*folder, file_name_for(name, taken));
-      write_file(path, write_npy(array));
+      write_file(path, convert::write_npy(array));
       heading += " -> " + path;
     }
     print_line(heading);

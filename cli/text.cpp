@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cstdio>
 
-#include "cli/data/utf8.h"
+#include "converter/data/utf8.h"
 #include "firmware/host/host.h"
 
 namespace mote::cli {
@@ -28,12 +28,13 @@ std::string printable(const std::string& text) {
   std::string shown;
   for (std::string_view rest = text; !rest.empty();) {
     const auto byte = static_cast<uint8_t>(rest[0]);
-    const char32_t point = take_code_point(rest);
-    if (point == '\n' || (point >= ' ' && point < 0x7f) || (point >= 0xa0 && point != kInvalidCodePoint)) {
-      append_code_point(shown, point);
+    const char32_t point = convert::take_code_point(rest);
+    if (point == '\n' || (point >= ' ' && point < 0x7f) || (point >= 0xa0 && point != convert::kInvalidCodePoint)) {
+      convert::append_code_point(shown, point);
     } else {
       char escape[8];
-      std::snprintf(escape, sizeof escape, "\\x%02x", point == kInvalidCodePoint ? byte : static_cast<uint8_t>(point));
+      std::snprintf(escape, sizeof escape, "\\x%02x",
+                    point == convert::kInvalidCodePoint ? byte : static_cast<uint8_t>(point));
       shown += escape;
     }
   }

@@ -30,13 +30,14 @@ std::string describe(const mote_nonfinite& found) {
 std::vector<convert::Session::Parts> run_traced(convert::Session& session,
                                                 const std::vector<convert::Session::Parts>& inputs) {
   for (uint32_t index = 0; index < inputs.size(); ++index) session.set_input(index, inputs[index]);
-  mote_nonfinite found{};
+  mote_nonfinite found[2] = {};
   mote_error error{};
   mote_status status = MOTE_OK;
   do {
-    status = mote_trace(session.model(), &found, &error);
+    status = mote_trace_both(session.model(), found, &error);
     // A NaN may well be why a later node failed.
-    if (status == MOTE_OK || found.value != 0) print_line(describe(found));
+    if (status == MOTE_OK || found[0].value != 0) print_line(describe(found[0]));
+    if (found[1].value != 0) print_line("also, " + describe(found[1]));
   } while (session.must_repeat(status, error));
 
   std::vector<convert::Session::Parts> outputs;

@@ -6,7 +6,8 @@ from pathlib import Path
 
 RUNTIME = ["format/", "runtime/"]
 # Each may use those before it.
-CONVERTER = "error host/ onnx/ convert.h graph/ builders/ import/ lower/ passes/ write/ bands/ quantize/".split()
+CONVERTER = """error host/ onnx/ write/pieces.h convert.h graph/ builders/ import/ lower/ passes/ write/ bands/
+    quantize/ data/""".split()
 # A part is the longest of these prefixes that a path has.
 MAY_USE = {
     "format/": [],
@@ -17,7 +18,7 @@ MAY_USE = {
     "embedded/": RUNTIME,
     "firmware/": [*RUNTIME, "converter/", "embedded/"],
     "web/": [*RUNTIME, "converter/"],
-    "native/": [*RUNTIME, "converter/"],
+    "native/": [*RUNTIME, "converter/", "web/runtime/"],
     "cli/": [*RUNTIME, "converter/", "embedded/", "firmware/", "web/", "native/"],
 }
 

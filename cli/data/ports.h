@@ -1,39 +1,13 @@
-// A model's inputs and outputs, and their values as the runtime takes and gives them.
 #pragma once
 
-#include "converter/host/session.h"
-#include "converter/onnx/value.h"
+#include "converter/data/ports.h"
 
 namespace mote::cli {
 
 using Parts = convert::Session::Parts;
+using Port = convert::DataPort;
 using Value = convert::OnnxValue;
-
-struct Port {
-  std::string name;
-  convert::OnnxType type;
-  // 0 unless the port is quantised.
-  float scale = 0;
-  int32_t zero_point = 0;
-  // An input that the file feeds from an output, so that it may be left out.
-  bool is_state = false;
-
-  std::optional<convert::Container> outermost() const;
-};
-
-std::vector<Port> input_ports(const mote_model* model);
-std::vector<Port> output_ports(const mote_model* model);
-// Those that a caller must give: the graph's inputs that are not initializers.
-std::vector<Port> input_ports(const convert::OnnxModel& model);
-
-// Throws when there is none, listing those that there are.
-size_t find_input(const std::vector<Port>& inputs, const std::string& name);
-
-// "float32 [batch, 3, ?, ?]", "sequence of int64 [2]"
-std::string describe(const convert::OnnxType& type);
-
-// <mote/mote.h> says how a value is spelt as tensors.
-Parts to_parts(const Value& value, const Port& port);
-Value from_parts(const Parts& parts, const Port& port);
+using convert::describe, convert::find_input, convert::from_parts, convert::input_ports, convert::output_ports,
+    convert::to_parts;
 
 }  // namespace mote::cli

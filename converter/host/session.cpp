@@ -25,15 +25,21 @@ ErrorCode code_of(mote_status status) {
 
 }  // namespace
 
+RuntimeFailure::RuntimeFailure(mote_status given, const char* message)
+    : Error(code_of(given), message), status(given) {}
+
 Session::Session(Bytes file, const mote_options* options, size_t max_memory)
     : file_(std::move(file)), max_memory_(max_memory) {
+  // What the converter measures then comes out the same on every machine.
+  static constexpr mote_options kDefaults = {.size = sizeof(mote_options), .deterministic = true};
+  if (options == nullptr) options = &kDefaults;
   mote_error error{};
   mote_status status = mote_load(file_.data(), file_.size(), options, nullptr, 0, &model_, &error);
   if (status == MOTE_NEED_MEMORY) {
     const size_t bytes = error.needed_bytes;
     status = mote_load(file_.data(), file_.size(), options, take_memory(bytes), bytes, &model_, &error);
   }
-  if (status != MOTE_OK) throw Error(code_of(status), error.message);
+  if (status != MOTE_OK) throw RuntimeFailure(status, error.message);
 }
 
 uint8_t* Session::take_memory(size_t bytes) {
@@ -48,7 +54,7 @@ uint8_t* Session::take_memory(size_t bytes) {
 
 bool Session::must_repeat(mote_status status, const mote_error& error) {
   if (status == MOTE_OK || status == MOTE_PAUSED) return false;
-  if (status != MOTE_NEED_MEMORY) throw Error(code_of(status), error.message);
+  if (status != MOTE_NEED_MEMORY) throw RuntimeFailure(status, error.message);
   // Regions grow with the total, so that a model with many small tensors needs few.
   const size_t bytes = std::max(error.needed_bytes, std::min(lent_ / 4, max_memory_ - lent_));
   mote_add_memory(model_, take_memory(bytes), bytes);

@@ -9,6 +9,13 @@
 
 namespace mote::convert {
 
+// A failure of the runtime, whose statuses are finer than ErrorCode.
+struct RuntimeFailure : Error {
+  RuntimeFailure(mote_status given, const char* message);
+
+  mote_status status;
+};
+
 // A loaded model that takes its memory from the heap and throws Error, for tools and tests.
 class Session {
  public:

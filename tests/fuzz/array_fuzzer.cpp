@@ -1,18 +1,19 @@
 // The readers of input files: .npy, .npz and ONNX's .pb. Whatever is read must survive being written and read again.
 #include <cstdlib>
 
-#include "cli/data/numpy.h"
+#include "converter/data/numpy.h"
 #include "converter/error.h"
 #include "converter/onnx/value.h"
+#include "firmware/host/host.h"
 
 namespace {
 
 using mote::convert::Array;
 
 void check_round_trip(const Array& array) {
-  const mote::convert::Bytes written = mote::cli::write_npy(array);
+  const mote::convert::Bytes written = mote::convert::write_npy(array);
   try {
-    const Array again = mote::cli::read_npy(written);
+    const Array again = mote::convert::read_npy(written);
     if (again.dims != array.dims || (again.type == array.type && again.bytes && *again.bytes != *array.bytes))
       std::abort();
   } catch (const mote::convert::Error&) {
@@ -26,10 +27,10 @@ void check_round_trip(const Array& array) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::span file(data, size);
   try {
-    if (mote::cli::is_npy(file)) {
-      check_round_trip(mote::cli::read_npy(file));
-    } else if (mote::cli::is_npz(file)) {
-      for (const auto& [name, array] : mote::cli::read_npz(file)) check_round_trip(array);
+    if (mote::convert::is_npy(file)) {
+      check_round_trip(mote::convert::read_npy(file));
+    } else if (mote::convert::is_npz(file)) {
+      for (const auto& [name, array] : mote::convert::read_npz(file, mote::firmware::inflate)) check_round_trip(array);
     } else if (size % 2 == 0) {
       check_round_trip(mote::convert::read_onnx_value(file, std::nullopt).tensor);
     } else {

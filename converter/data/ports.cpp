@@ -1,25 +1,19 @@
-#include "cli/data/ports.h"
+#include "converter/data/ports.h"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "cli/command.h"
-#include "cli/text.h"
+#include "converter/data/messages.h"
 
-namespace mote::cli {
+namespace mote::convert {
 namespace {
 
-using convert::Array;
-using convert::Bytes;
-using convert::Container;
-using convert::Ints;
-using convert::OnnxType;
 using Containers = std::span<const Container>;
 
-std::vector<Port> read_ports(const mote_model* model, decltype(mote_input_port) get_port,
-                             decltype(mote_input_dim_name) get_dim_name) {
-  std::vector<Port> ports;
+std::vector<DataPort> read_ports(const mote_model* model, decltype(mote_input_port) get_port,
+                                 decltype(mote_input_dim_name) get_dim_name) {
+  std::vector<DataPort> ports;
   mote_port port;
   for (uint32_t index = 0; get_port(model, index, &port); ++index) {
     OnnxType type{.element = static_cast<Type>(port.type), .key = static_cast<Type>(port.key_type)};
@@ -37,7 +31,7 @@ std::vector<Port> read_ports(const mote_model* model, decltype(mote_input_port) 
 }
 
 // The least that a type allows, to stand for the content of an empty optional.
-Value placeholder(const OnnxType& type, Containers containers) {
+OnnxValue placeholder(const OnnxType& type, Containers containers) {
   if (!containers.empty() && containers[0] != Container::kMap) return {.container = containers[0]};
   const auto filled = [](Type element, const Ints& dims) {
     Array array{.type = element, .dims = dims};
@@ -47,7 +41,7 @@ Value placeholder(const OnnxType& type, Containers containers) {
   };
   if (!containers.empty()) return {Container::kMap, filled(type.key, {0}), {{.tensor = filled(type.element, {0})}}};
   Ints dims;
-  for (const auto& dim : type.shape.value_or(std::vector<convert::OnnxDim>())) {
+  for (const auto& dim : type.shape.value_or(std::vector<OnnxDim>())) {
     dims.push_back(dim.size < 0 ? 1 : dim.size);
   }
   return {.tensor = filled(type.element, dims)};
@@ -55,9 +49,9 @@ Value placeholder(const OnnxType& type, Containers containers) {
 
 class PartWriter {
  public:
-  explicit PartWriter(const Port& port) : port_(port) {}
+  explicit PartWriter(const DataPort& port) : port_(port) {}
 
-  void add(const Value& value, Containers containers) {
+  void add(const OnnxValue& value, Containers containers) {
     expect(containers.empty() ? !value.container : value.container == containers[0]);
     if (containers.empty()) return add_tensor(value.tensor, port_.type.element);
     if (containers[0] == Container::kSequence) return add_sequence(value.items);
@@ -70,23 +64,23 @@ class PartWriter {
     add(value.items.empty() ? placeholder(port_.type, inner) : value.items[0], inner);
   }
 
-  Parts parts;
+  Session::Parts parts;
 
  private:
   void expect(bool matches) const {
-    if (!matches) fail("input \"", port_.name, "\" must be ", describe(port_.type));
+    if (!matches) bad_input("input \"", port_.name, "\" must be ", describe(port_.type));
   }
 
   void add_tensor(const Array& tensor, Type type) {
-    if (tensor.type != type) fail("input \"", port_.name, "\" must be ", type, ", not ", tensor.type);
-    for (Array& part : type == Type::kString ? convert::string_parts(tensor) : Parts{tensor}) {
+    if (tensor.type != type) bad_input("input \"", port_.name, "\" must be ", type, ", not ", tensor.type);
+    for (Array& part : type == Type::kString ? string_parts(tensor) : Session::Parts{tensor}) {
       parts.push_back(std::move(part));
     }
   }
 
-  void add_sequence(const std::vector<Value>& items) {
+  void add_sequence(const std::vector<OnnxValue>& items) {
     size_t rank = items.empty() && port_.type.shape ? port_.type.shape->size() : 0;
-    for (const Value& item : items) rank = std::max(rank, item.tensor.dims.size());
+    for (const OnnxValue& item : items) rank = std::max(rank, item.tensor.dims.size());
     Array elements{.type = port_.type.element, .dims = {0}};
     Bytes bytes;
     Ints shapes;
@@ -103,15 +97,15 @@ class PartWriter {
     parts.push_back(Array::of<int64_t>({static_cast<int64_t>(items.size()), static_cast<int64_t>(rank)}, shapes));
   }
 
-  const Port& port_;
+  const DataPort& port_;
 };
 
 // Trusts nothing about the parts, since the model file decides what they are.
 class PartReader {
  public:
-  PartReader(const Parts& parts, const Port& port) : parts_(parts), port_(port) {}
+  PartReader(const Session::Parts& parts, const DataPort& port) : parts_(parts), port_(port) {}
 
-  Value take(Containers containers) {
+  OnnxValue take(Containers containers) {
     if (containers.empty()) return {.tensor = take_tensor(port_.type.element)};
     if (containers[0] == Container::kMap) {
       Array keys = take_tensor(port_.type.key);
@@ -126,13 +120,13 @@ class PartReader {
 
  private:
   void expect(bool holds) const {
-    if (!holds) convert::invalid("the model file is malformed: output \"", port_.name, "\" is not as it declares");
+    if (!holds) invalid("the model file is malformed: output \"", port_.name, "\" is not as it declares");
   }
 
   Array take_tensor(Type type) {
     if (type == Type::kString) {
       const Array rows = take_tensor(Type::kInt32);
-      return convert::strings_from_parts(rows, take_tensor(Type::kUInt8));
+      return strings_from_parts(rows, take_tensor(Type::kUInt8));
     }
     expect(next_ < parts_.size() && parts_[next_].type == type);
     return parts_[next_++];
@@ -157,11 +151,11 @@ class PartReader {
     return Array::of_bytes(elements.type, dims, Bytes(bytes + begin * width, bytes + offset * width));
   }
 
-  Value take_sequence() {
+  OnnxValue take_sequence() {
     const Array elements = take_tensor(port_.type.element);
     const Array shapes = take_tensor(Type::kInt64);
     expect(shapes.dims.size() == 2 && (shapes.dims[1] != 0 || static_cast<size_t>(shapes.dims[0]) <= elements.count()));
-    Value sequence{.container = Container::kSequence};
+    OnnxValue sequence{.container = Container::kSequence};
     const int64_t* shape = shapes.view<int64_t>().data();
     size_t offset = 0;
     for (int64_t i = 0; i < shapes.dims[0]; ++i, shape += shapes.dims[1]) {
@@ -171,11 +165,11 @@ class PartReader {
     return sequence;
   }
 
-  Value take_maps() {
+  OnnxValue take_maps() {
     const Array keys = take_tensor(port_.type.key);
     const Array values = take_tensor(port_.type.element);
     expect(values.dims.size() == 2);
-    Value sequence{.container = Container::kSequence};
+    OnnxValue sequence{.container = Container::kSequence};
     size_t offset = 0;
     for (int64_t i = 0; i < values.dims[0]; ++i) {
       sequence.items.push_back({Container::kMap, keys, {{.tensor = cut(values, keys.dims, offset)}}});
@@ -183,46 +177,46 @@ class PartReader {
     return sequence;
   }
 
-  const Parts& parts_;
-  const Port& port_;
+  const Session::Parts& parts_;
+  const DataPort& port_;
   size_t next_ = 0;
 };
 
 }  // namespace
 
-std::optional<Container> Port::outermost() const {
+std::optional<Container> DataPort::outermost() const {
   return type.containers.empty() ? std::nullopt : std::optional(type.containers[0]);
 }
 
-std::vector<Port> input_ports(const mote_model* model) {
-  std::vector<Port> ports = read_ports(model, mote_input_port, mote_input_dim_name);
+std::vector<DataPort> input_ports(const mote_model* model) {
+  std::vector<DataPort> ports = read_ports(model, mote_input_port, mote_input_dim_name);
   for (uint32_t pair = 0, output = 0, input = 0; mote_stored_state(model, pair, &output, &input); ++pair) {
     ports[input].is_state = true;
   }
   return ports;
 }
 
-std::vector<Port> output_ports(const mote_model* model) {
+std::vector<DataPort> output_ports(const mote_model* model) {
   return read_ports(model, mote_output_port, mote_output_dim_name);
 }
 
-std::vector<Port> input_ports(const convert::OnnxModel& model) {
+std::vector<DataPort> input_ports(const OnnxModel& model) {
   std::set<std::string> initializers;
   for (const auto& [name, array] : model.graph.initializers) initializers.insert(name);
-  std::vector<Port> ports;
+  std::vector<DataPort> ports;
   for (const auto& [name, type] : model.graph.inputs) {
     if (!initializers.contains(name)) ports.push_back({name, type});
   }
   return ports;
 }
 
-size_t find_input(const std::vector<Port>& inputs, const std::string& name) {
+size_t find_input(const std::vector<DataPort>& inputs, const std::string& name) {
   std::vector<std::string> names;
-  for (const Port& port : inputs) {
+  for (const DataPort& port : inputs) {
     if (port.name == name) return names.size();
     names.push_back(text_of("\"", port.name, "\""));
   }
-  fail("the model has no input \"", name, "\". It has ", names.empty() ? "none" : joined(names));
+  bad_input("the model has no input \"", name, "\". It has ", names.empty() ? "none" : joined(names));
 }
 
 std::string describe(const OnnxType& type) {
@@ -237,7 +231,7 @@ std::string describe(const OnnxType& type) {
   return text_of(text, type.element, " [", joined(dims), "]");
 }
 
-Parts to_parts(const Value& value, const Port& port) {
+Session::Parts to_parts(const OnnxValue& value, const DataPort& port) {
   // State that was left out.
   if (port.is_state && value.container) return {};
   PartWriter writer(port);
@@ -245,6 +239,8 @@ Parts to_parts(const Value& value, const Port& port) {
   return writer.parts;
 }
 
-Value from_parts(const Parts& parts, const Port& port) { return PartReader(parts, port).take(port.type.containers); }
+OnnxValue from_parts(const Session::Parts& parts, const DataPort& port) {
+  return PartReader(parts, port).take(port.type.containers);
+}
 
-}  // namespace mote::cli
+}  // namespace mote::convert

@@ -2,16 +2,12 @@
 #include <array>
 #include <cstring>
 
-#include "cli/command.h"
-#include "cli/data/numpy.h"
-#include "firmware/host/host.h"
+#include "converter/data/numpy.h"
 #include "runtime/core/tensor.h"
 
-namespace mote::cli {
+namespace mote::convert {
 namespace {
 
-using convert::Array;
-using convert::Bytes;
 using View = std::span<const uint8_t>;
 
 constexpr uint32_t kFileSignature = 0x04034b50;
@@ -29,7 +25,7 @@ constexpr uint16_t kDeflated = 8;
 // DEFLATE cannot shrink anything further, so a larger claim is refused before memory is taken for it.
 constexpr uint64_t kMaxDeflateRatio = 1032;
 
-[[noreturn]] void damaged() { fail("the .npz file is cut off or damaged"); }
+[[noreturn]] void damaged() { bad_input("the .npz file is cut off or damaged"); }
 
 View slice(View file, uint64_t offset, uint64_t size) {
   if (offset > file.size() || size > file.size() - offset) damaged();
@@ -89,7 +85,7 @@ View find_zip64_field(View extras) {
   damaged();
 }
 
-Bytes extract(View file, View entry, View extras, uint64_t& total) {
+NpzMember locate(View file, View entry, View extras, uint64_t& total) {
   // Each of these three that has all its bits set stands for the next number in the zip64 field.
   size_t widened = 0;
   const auto number_at = [&](size_t offset) -> uint64_t {
@@ -101,15 +97,13 @@ Bytes extract(View file, View entry, View extras, uint64_t& total) {
   const uint64_t start = number_at(42);
   const auto method = field<uint16_t>(entry, 10);
   if (size > kMaxTensorBytes || (total += size) > kMaxTensorBytes)
-    fail("the arrays pass the limit of ", kMaxTensorBytes, " bytes");
-  if (method != kStored && method != kDeflated) fail("the array is compressed in a way that NumPy does not use");
+    bad_input("the arrays pass the limit of ", kMaxTensorBytes, " bytes");
+  if (method != kStored && method != kDeflated) bad_input("the array is compressed in a way that NumPy does not use");
   const View header = slice(file, start, kFileHeaderBytes);
   if (field<uint32_t>(header, 0) != kFileSignature || size > stored_size * kMaxDeflateRatio) damaged();
   const View stored =
       slice(file, start + kFileHeaderBytes + field<uint16_t>(header, 26) + field<uint16_t>(header, 28), stored_size);
-  Bytes bytes = method == kDeflated ? inflate(stored, static_cast<size_t>(size)) : Bytes(stored.begin(), stored.end());
-  if (bytes.size() != size || checksum(bytes) != field<uint32_t>(entry, 16)) damaged();
-  return bytes;
+  return {"", stored, method == kDeflated, static_cast<size_t>(size), field<uint32_t>(entry, 16)};
 }
 
 }  // namespace
@@ -118,9 +112,9 @@ bool is_npz(View file) {
   return file.size() >= 4 && (field<uint32_t>(file, 0) == kFileSignature || field<uint32_t>(file, 0) == kEndSignature);
 }
 
-std::vector<std::pair<std::string, Array>> read_npz(View file) {
+std::vector<NpzMember> list_npz(View file) {
   auto [offset, left] = find_directory(file);
-  std::vector<std::pair<std::string, Array>> arrays;
+  std::vector<NpzMember> members;
   uint64_t total = 0;
   for (; left != 0; --left) {
     const View entry = slice(file, offset, kEntryBytes);
@@ -130,12 +124,28 @@ std::vector<std::pair<std::string, Array>> read_npz(View file) {
     offset += kEntryBytes + name_bytes.size() + extras.size() + field<uint16_t>(entry, 32);
 
     const std::string name(name_bytes.begin(), name_bytes.end());
-    if (name.ends_with("data.pkl")) fail("this is a PyTorch file: save the tensor with numpy.save instead");
-    if (!name.ends_with(".npy")) fail("this zip archive is not an .npz file: it holds \"", name, "\"");
-    arrays.emplace_back(name.substr(0, name.size() - 4),
-                        about(name, [&] { return read_npy(extract(file, entry, extras, total)); }));
+    if (name.ends_with("data.pkl")) bad_input("this is a PyTorch file: save the tensor with numpy.save instead");
+    if (!name.ends_with(".npy")) bad_input("this zip archive is not an .npz file: it holds \"", name, "\"");
+    members.push_back(about(name, [&] { return locate(file, entry, extras, total); }));
+    members.back().name = name.substr(0, name.size() - 4);
+  }
+  return members;
+}
+
+Array read_member(const NpzMember& member, View bytes) {
+  return about(member.name + ".npy", [&] {
+    if (bytes.size() != member.size || checksum(bytes) != member.checksum) damaged();
+    return read_npy(bytes);
+  });
+}
+
+std::vector<std::pair<std::string, Array>> read_npz(View file, const Inflate& inflate) {
+  std::vector<std::pair<std::string, Array>> arrays;
+  for (const NpzMember& member : list_npz(file)) {
+    const Bytes inflated = member.is_deflated ? inflate(member.stored, member.size) : Bytes();
+    arrays.emplace_back(member.name, read_member(member, member.is_deflated ? inflated : member.stored));
   }
   return arrays;
 }
 
-}  // namespace mote::cli
+}  // namespace mote::convert

@@ -1,18 +1,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <optional>
 
-#include "cli/command.h"
-#include "cli/data/numpy.h"
-#include "cli/data/utf8.h"
+#include "converter/data/numpy.h"
+#include "converter/data/utf8.h"
 #include "runtime/core/tensor.h"
 
-namespace mote::cli {
+namespace mote::convert {
 namespace {
-
-using convert::Array;
-using convert::Bytes;
-using convert::Ints;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 
@@ -42,7 +38,7 @@ class HeaderParser {
       const std::string key = quoted();
       expect(take(":"));
       if (key == "descr") {
-        if (take("[")) fail("the array has named fields, and a model takes plain numbers");
+        if (take("[")) bad_input("the array has named fields, and a model takes plain numbers");
         descr = quoted();
       } else if (key == "fortran_order") {
         fortran_order = take("True");
@@ -58,7 +54,7 @@ class HeaderParser {
   }
 
  private:
-  [[noreturn]] static void damaged() { fail("the NumPy header is damaged"); }
+  [[noreturn]] static void damaged() { bad_input("the NumPy header is damaged"); }
   static void expect(bool holds) {
     if (!holds) damaged();
   }
@@ -119,18 +115,20 @@ Element parse_descr(const std::string& descr) {
     const size_t unit = code[0] == 'U' ? 4 : 1;
     return {Type::kString, length * unit, unit, big_endian};
   }
-  if (code.starts_with('O')) fail("the array holds pickled Python objects: save it with a numeric or string dtype");
-  if (code.starts_with('c')) fail("the array holds complex numbers, which mote does not support");
-  if (code.starts_with('V')) fail("the file does not record the array's type: save bfloat16 and float8 as float32");
-  fail("the NumPy type \"", descr, "\" is not one that a model can take");
+  if (code.starts_with('O'))
+    bad_input("the array holds pickled Python objects: save it with a numeric or string dtype");
+  if (code.starts_with('c')) bad_input("the array holds complex numbers, which mote does not support");
+  if (code.starts_with('V'))
+    bad_input("the file does not record the array's type: save bfloat16 and float8 as float32");
+  bad_input("the NumPy type \"", descr, "\" is not one that a model can take");
 }
 
 size_t checked_count(const Ints& shape, size_t element_bytes) {
-  if (shape.size() > kMaxRank) fail("the array has rank ", shape.size(), ", and the limit is ", kMaxRank);
+  if (shape.size() > kMaxRank) bad_input("the array has rank ", shape.size(), ", and the limit is ", kMaxRank);
   size_t product = 1;
   for (const int64_t dim : shape) {
     if (static_cast<uint64_t>(dim) > kMaxTensorBytes / element_bytes / product) {
-      fail("the array has the shape ", shape, ", and the limit for a tensor is ", kMaxTensorBytes, " bytes");
+      bad_input("the array has the shape ", shape, ", and the limit for a tensor is ", kMaxTensorBytes, " bytes");
     }
     if (dim != 0) product *= static_cast<size_t>(dim);
   }
@@ -157,7 +155,7 @@ std::vector<std::string> decode_strings(const Bytes& bytes, const Element& eleme
     std::string& text = strings[at / element.bytes];
     char32_t point = 0;
     std::memcpy(&point, &bytes[at], element.unit);
-    if (!is_code_point(point)) fail("a string in the array is not valid Unicode");
+    if (!is_code_point(point)) bad_input("a string in the array is not valid Unicode");
     if (element.unit == 1) {
       text += static_cast<char>(point);
     } else {
@@ -200,22 +198,22 @@ bool is_npy(std::span<const uint8_t> file) {
 }
 
 Array read_npy(std::span<const uint8_t> file) {
-  if (!is_npy(file)) fail("not a NumPy array");
-  if (file.size() < 12) fail("the NumPy file is cut off in its header");
-  if (file[6] < 1 || file[6] > 3) fail("the NumPy format version is ", file[6], ", and mote reads 1 to 3");
+  if (!is_npy(file)) bad_input("not a NumPy array");
+  if (file.size() < 12) bad_input("the NumPy file is cut off in its header");
+  if (file[6] < 1 || file[6] > 3) bad_input("the NumPy format version is ", file[6], ", and mote reads 1 to 3");
   const size_t length_bytes = file[6] == 1 ? 2 : 4;
   uint32_t length = 0;
   std::memcpy(&length, &file[8], length_bytes);
   file = file.subspan(8 + length_bytes);
-  if (length > file.size()) fail("the NumPy file is cut off in its header");
+  if (length > file.size()) bad_input("the NumPy file is cut off in its header");
   const Header header = HeaderParser({reinterpret_cast<const char*>(file.data()), length}).parse();
   file = file.subspan(length);
 
   const Element element = parse_descr(header.descr);
   const size_t size = checked_count(header.shape, element.bytes) * element.bytes;
   if (file.size() != size) {
-    fail("the NumPy file ", file.size() < size ? "is cut off" : "has more after its array", ": the shape ",
-         header.shape, " takes ", size, " bytes, and there are ", file.size());
+    bad_input("the NumPy file ", file.size() < size ? "is cut off" : "has more after its array", ": the shape ",
+              header.shape, " takes ", size, " bytes, and there are ", file.size());
   }
   Bytes bytes(file.begin(), file.end());
   if (element.big_endian) {
@@ -245,4 +243,4 @@ Bytes write_npy(const Array& array) {
   return file;
 }
 
-}  // namespace mote::cli
+}  // namespace mote::convert

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace mote::cli {
+namespace mote::convert {
 
 inline constexpr char32_t kInvalidCodePoint = 0xffffffff;
 
@@ -35,4 +35,4 @@ inline void append_code_point(std::string& text, char32_t point) {
   for (int i = followers - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
 }
 
-}  // namespace mote::cli
+}  // namespace mote::convert
