@@ -9,8 +9,8 @@ find_program(MOTE_NODE node HINTS "${MOTE_CACHE}/tools/bin" REQUIRED NO_CMAKE_FI
 file(GLOB tools CONFIGURE_DEPENDS tools/finish.mjs tools/reach.mjs trim/cut.mjs trim/wasm.mjs)
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/finished")
 
-set(api load add_memory memory_used input_port output_port input_dim_name output_dim_name metadata set_input step cancel
-    read_output release_memory stored_state keep_state reset trace)
+set(api load add_memory input_port output_port input_dim_name output_dim_name metadata set_input step cancel
+    read_output release_memory stored_state keep_state reset trace_both)
 list(TRANSFORM api PREPEND --export=mote_)
 # web/src/instance.js knows these two sizes. With the stack first, an overflow traps.
 set(layout --import-memory --stack-first -z stack-size=262144 --initial-memory=524288)
@@ -56,7 +56,7 @@ mote_add_web_runtime(relaxed relaxed)
 mote_add_web_runtime(simd-threads simd)
 mote_add_web_runtime(relaxed-threads relaxed)
 
-add_executable(web_converter EXCLUDE_FROM_ALL converter/exports.cpp)
+add_executable(web_converter EXCLUDE_FROM_ALL converter/arrays.cpp converter/exports.cpp)
 mote_configure_tool(web_converter)
 target_link_libraries(web_converter PRIVATE mote_converter mote::runtime)
 # -O1 leaves binaryen out of the link, which it would make many times as slow.

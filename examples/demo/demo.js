@@ -21,8 +21,12 @@ function classify() {
   const { data: pixels } = pad.getImageData(0, 0, SIDE, SIDE);
   const image = Float32Array.from({ length: SIDE * SIDE }, (_, index) => pixels[4 * index] / 255);
   const chances = Array.from(/** @type {Float32Array} */ (model.run({ image }).probabilities.data));
-  byId('answer').textContent = image.some(Boolean) ? labels[chances.indexOf(Math.max(...chances))] : '–';
-  byId('classes').replaceChildren(...chances.map((chance, index) => bar([labels[index]], percent(chance), chance)));
+  // The network always names some garment, even on an empty pad.
+  if (!image.some(Boolean)) chances.fill(0);
+  byId('answer').textContent = chances.some(Boolean) ? labels[chances.indexOf(Math.max(...chances))] : '–';
+  byId('classes').replaceChildren(
+    ...chances.map((chance, index) => bar([labels[index]], chances.some(Boolean) ? percent(chance) : '–', chance)),
+  );
 
   const start = performance.now();
   for (let run = 0; run < TIMED_RUNS; run++) model.run({ image });
@@ -57,6 +61,6 @@ byId('clear').onclick = () => show(Array(SIDE * SIDE).fill(0));
 for (const { label, pixels } of samples) {
   const thumbnail = element('canvas', { width: SIDE, height: SIDE });
   thumbnail.getContext('2d').putImageData(imageOf(pixels), 0, 0);
-  byId('samples').append(element('button', { title: label, onclick: () => show(pixels) }, thumbnail));
+  byId('samples').append(element('button', { title: label, ariaLabel: label, onclick: () => show(pixels) }, thumbnail));
 }
 show(samples.at(-1).pixels);

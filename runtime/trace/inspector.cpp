@@ -2,6 +2,7 @@
 // are judged only as they leave a node, against the values that entered it.
 #include "runtime/trace/inspector.h"
 
+#include "runtime/core/text.h"
 #include "runtime/kernels/elementwise/chain.h"
 #include "runtime/kernels/elementwise/map.h"
 #include "runtime/math/float64.h"
@@ -47,6 +48,11 @@ Severity severity_of(double value) {
   return value != value ? Severity::kNaN : f64::abs(value) == f64::kInfinity ? Severity::kInfinite : Severity::kFinite;
 }
 
+// An infinite constant is usually a mask, but no model means to read a NaN.
+Severity passed_on(double operand, bool is_constant) {
+  return is_constant && operand != operand ? Severity::kFinite : severity_of(operand);
+}
+
 // The tensor with these dimensions, of which one may be -1; or as it is, if they do not suit it.
 Tensor reshaped(const Tensor& tensor, const flatbuffers::Vector<int32_t>& dims) {
   if (dims.size() == 0 || dims.size() > kMaxRank) return tensor;
@@ -90,11 +96,11 @@ struct Sources {
 
 class Inspector : ProgramObserver {
  public:
-  Inspector(const Model& model, const StepState& step, Severity tolerated, const Finding& suspect)
-      : ProgramObserver{observe}, model_(model), step_(step), tolerated_(tolerated), suspect_(suspect) {}
+  Inspector(const Model& model, const StepState& step, Fault fault, const Finding& suspect)
+      : ProgramObserver{observe}, model_(model), step_(step), fault_(fault), suspect_(suspect) {}
 
   Finding run() {
-    if (step_.kernel != &slot_elementwise) scan_kernel_inputs();
+    if (!same_text(step_.kernel->name, slot_elementwise.name)) scan_kernel_inputs();
     if (step_.program_length == 0) {
       for (int index = 0; index < step_.output_count; ++index) {
         const Tensor& output = step_.out(index);
@@ -124,9 +130,12 @@ class Inspector : ProgramObserver {
     uint32_t origin;
     // Unique to the value that it holds.
     uint32_t name;
+    bool is_constant;
     Severity given[kLongestChunk];
     Sources sources;
   };
+
+  bool is_constant(int input) const { return state_of(step_.inputs[input]).is_early; }
 
   // Which input elements feed which output is the kernel's secret, so the worst of them stands for all.
   void scan_kernel_inputs() {
@@ -139,7 +148,7 @@ class Inspector : ProgramObserver {
         const double value = value_at(input.type, input.data, i);
         if (!(f64::abs(value) <= f64::abs(greatest))) greatest = value;
       }
-      kernel_given_ = max(kernel_given_, severity_of(greatest));
+      kernel_given_ = max(kernel_given_, passed_on(greatest, is_constant(index)));
       kernel_sources_.add(static_cast<uint32_t>(2 * kMaxRegisters + step_.program_length + index), greatest);
     }
   }
@@ -163,7 +172,7 @@ class Inspector : ProgramObserver {
   MOTE_NOINLINE void judge(double value, Severity given, uint32_t origin, uint32_t stage, int output, size_t element) {
     const bool confirms = suspect_ && suspect_.origin == origin && given > suspect_.given;
     if (confirms) given = suspect_.given;
-    if (given > tolerated_ || severity_of(value) <= given || watched_ != kNoElement) return;
+    if (given > fault_.tolerated || severity_of(value) != fault_.made || watched_ != kNoElement) return;
     if (finding_ && (stage > stage_ || output > output_)) return;
 
     const Tensor& tensor = step_.out(output);
@@ -171,14 +180,13 @@ class Inspector : ProgramObserver {
     found.report.value = value;
     const fb::Origin* node = step_.program_length != 0 ? origin_of(model_, origin) : nullptr;
     const bool was_moved = node != nullptr && node->dims() != nullptr;
-    const uint64_t order =
-        was_moved ? locate(element, reshaped(tensor, *node->dims()), node->source_axes(), found.report)
-                  : locate(element, tensor, output == 0 ? step_.source->source_axes() : nullptr, found.report);
-    if (finding_ && stage == stage_ && order >= order_) return;
+    found.order = was_moved
+                      ? locate(element, reshaped(tensor, *node->dims()), node->source_axes(), found.report)
+                      : locate(element, tensor, output == 0 ? step_.source->source_axes() : nullptr, found.report);
+    if (finding_ && stage == stage_ && found.order >= finding_.order) return;
     finding_ = found;
     stage_ = stage;
     output_ = output;
-    order_ = order;
     element_ = element;
     confirms_suspect_ = confirms;
   }
@@ -206,6 +214,9 @@ class Inspector : ProgramObserver {
     for (uint32_t index = 0; index < kMaxRegisters; ++index) {
       registers_[index].origin = index == 0 ? kernel_origin_ : kNoOrigin;
       registers_[index].name = index;
+      const int input = index == 0 ? 0 : step_.input_count + static_cast<int>(index) - 1;
+      registers_[index].is_constant = index == 0 ? kernel_origin_ == kNoOrigin && is_constant(0)
+                                                 : index <= step_.program_input_count && is_constant(input);
     }
     for (Severity& given : registers_[0].given) given = kernel_given_;
     registers_[0].sources = kernel_sources_;
@@ -241,7 +252,7 @@ class Inspector : ProgramObserver {
         }
         // A comparison passes nothing on, and a selection only what it selects.
         if (slot.types[0] == Type::kBool || (selects && index != (element_at<Bool>(operands[0], i) ? 1 : 2))) continue;
-        given = max(given, enters ? severity_of(value) : in.given[i]);
+        given = max(given, enters ? passed_on(value, in.is_constant) : in.given[i]);
         if (is_watched && enters) sources.add(in.name, value);
         for (uint32_t at = 0; is_watched && !enters && at < in.sources.count; ++at) {
           sources.add(in.sources.names[at], in.sources.values[at]);
@@ -253,12 +264,13 @@ class Inspector : ProgramObserver {
       if (is_judged) judge(value_at(slot.types[0], results, i), given, instruction.origin, position + 1, 0, offset + i);
     }
     out.origin = instruction.origin;
+    out.is_constant = false;
     out.name = kMaxRegisters + position;
   }
 
   const Model& model_;
   const StepState& step_;
-  const Severity tolerated_;
+  const Fault fault_;
   const Finding& suspect_;
 
   uint32_t kernel_origin_ = kNoOrigin;
@@ -269,7 +281,6 @@ class Inspector : ProgramObserver {
   Finding finding_;
   uint32_t stage_ = 0;
   int output_ = 0;
-  uint64_t order_ = 0;
   size_t element_ = 0;
   bool confirms_suspect_ = false;
   size_t watched_ = kNoElement;
@@ -282,8 +293,8 @@ const fb::Origin* origin_of(const Model& model, uint32_t origin) {
   return origins != nullptr && origin < origins->size() ? origins->Get(origin) : nullptr;
 }
 
-Finding inspect(const Model& model, const StepState& step, Severity tolerated, const Finding& suspect) {
-  return Inspector(model, step, tolerated, suspect).run();
+Finding inspect(const Model& model, const StepState& step, Fault fault, const Finding& suspect) {
+  return Inspector(model, step, fault, suspect).run();
 }
 
 }  // namespace mote

@@ -33,8 +33,10 @@ def test_the_earliest_node_of_a_chain(trace):
     model = Model()
     x = model.node("Relu", model.input(ones_but((3, 700), {(2, 650): 3, (0, 1): 0})))
     quotient = model.node("Div", x, model.node("Sub", x, model.constant(np.float32(3))), name="ratio")
-    model.output(model.node("Tanh", model.node("Log", quotient)))
+    model.output(model.node("Tanh", model.node("Log", model.node("Abs", quotient))))
     assert trace(model) == 'node "ratio" (Div) made inf at [2, 650] from 3, 0'
+    model.output(model.node("Log", quotient, name="negative"))
+    assert trace(model) == 'node "negative" (Log) made NaN at [0, 0] from -0.5'
 
 
 def test_a_branch_that_a_formula_discards_is_not_blamed(trace):
@@ -165,3 +167,21 @@ def test_a_later_failure_does_not_lose_the_finding():
     assert process.returncode == 1
     assert process.stdout == 'node "exp" (Exp) made inf at [0] from 100\n'
     assert "lookup" in process.stderr
+
+
+@pytest.mark.parametrize("op", ["MatMul", "Add"])
+def test_a_nan_in_a_constant_is_blamed_on_its_reader(trace, op):
+    model = Model()
+    x = model.node("Relu", model.input(np.ones((2, 2), np.float32)))
+    model.output(model.node("Tanh", model.node(op, x, model.constant(ones_but((2, 2), {(0, 1): np.nan})), name="it")))
+    assert trace(model).startswith(f'node "it" ({op}) made NaN at [0, 1]')
+
+
+def test_a_nan_comes_before_a_harmless_mask():
+    model = Model()
+    weights = model.node("Softmax", model.node("Log", model.input(np.float32([1, 0])), name="mask"))
+    model.output(model.node("Sqrt", model.node("Sub", weights, model.constant(np.float32(1))), name="root"))
+    assert model.call("--trace-nonfinite")[0].stdout.splitlines()[:2] == [
+        'node "root" (Sqrt) made NaN at [1] from -1',
+        'also, node "mask" (Log) made -inf at [1] from 0',
+    ]

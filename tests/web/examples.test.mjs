@@ -1,18 +1,17 @@
-// The examples, the demo and the playground, served as `npm run playground` serves them.
+// The examples and the demo, served as `npm run playground` serves them.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after, before, describe, test } from 'node:test';
+import { describe, test } from 'node:test';
 import { Tokenizer } from '@huggingface/tokenizers';
-import { convert } from 'mote-onnx/convert';
 import { ISOLATION } from '../../web/playground/server.mjs';
 import { needsChromium, serve, useChromium } from './support/browser.mjs';
 import { HUB, TEXT_FILES, WHISPER, download, downloadWhisper } from './support/hub.mjs';
-import { ROOT, demo, int64, tensor } from './support/models.mjs';
+import { ROOT, int64, tensor } from './support/models.mjs';
 import { floats, node, onnxModel, tensorType } from './support/onnx.mjs';
+import { PHONE, fitsWidth, shows, usePages } from './support/pages.mjs';
 import { SPOKEN, needsSpeech, spokenWav } from './support/speech.mjs';
 
 test('the Node.js example', () => {
@@ -42,26 +41,15 @@ function reciter(script, vocabulary) {
 
 describe('pages', needsChromium, () => {
   const open = useChromium();
-  let server, origin;
-  before(async () => {
-    server = spawn(process.execPath, [`${ROOT}/web/playground/serve.mjs`, '0']);
-    [origin] = /http:\/\/[\d.:]+/.exec(await once(server.stdout, 'data'));
-  });
-  after(() => server.kill());
-
-  const phone = { viewport: { width: 360, height: 740 } };
-  const fitsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
-  const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-  const upload = (page, name, bytes) =>
-    page.setInputFiles('#files', { name, mimeType: 'text/plain', buffer: Buffer.from(bytes) });
+  const pages = usePages();
 
   test('the server keeps to its folders', async () => {
     for (const path of ['/package.json', '/dist/..%2fpackage.json'])
-      assert.equal((await fetch(origin + path)).status, 404);
+      assert.equal((await fetch(pages.origin + path)).status, 404);
   });
 
   test('the page example', async (t) => {
-    await shows((await open(t, `${origin}/examples/page/`)).page, 'output', 'T-shirt/top');
+    await shows((await open(t, `${pages.origin}/examples/page/`)).page, 'output', 'T-shirt/top');
   });
 
   /** Notes each text that these elements come to have. */
@@ -97,8 +85,8 @@ describe('pages', needsChromium, () => {
     TEXT_FILES.forEach((file, index) => writeFileSync(join(folder, file), texts[index]));
     writeFileSync(join(folder, 'onnx/model_q4.onnx'), reciter(script, config.vocab_size));
 
-    const { page, errors } = await open(t, `${origin}/examples/chat/`, phone);
-    await page.fill('#address', `${origin}/nowhere`);
+    const { page, errors } = await open(t, `${pages.origin}/examples/chat/`, PHONE);
+    await page.fill('#address', `${pages.origin}/nowhere`);
     await page.click('#load');
     await shows(page, '#error', /nowhere.*404/);
     await page.setInputFiles('#folder', folder);
@@ -119,7 +107,7 @@ describe('pages', needsChromium, () => {
   test('the transcription page streams the words of a recording', needsSpeech, async (t) => {
     await downloadWhisper();
     const hub = await serve(t, { '/': HUB }, { ...ISOLATION, 'access-control-allow-origin': '*' });
-    const { page, errors } = await open(t, `${origin}/examples/transcribe/`, phone);
+    const { page, errors } = await open(t, `${pages.origin}/examples/transcribe/`, PHONE);
     page.setDefaultTimeout(180_000);
     await page.fill('#address', `${hub}/${WHISPER}`);
     await page.click('#load');
@@ -134,45 +122,14 @@ describe('pages', needsChromium, () => {
   });
 
   test('the demo classifies a sample and a painting', async (t) => {
-    const { page, errors } = await open(t, `${origin}/examples/demo/`, phone);
+    const { page, errors } = await open(t, `${pages.origin}/examples/demo/`, PHONE);
     await page.getByTitle('Trouser').click();
     await shows(page, '#answer', 'Trouser');
     await page.click('#clear');
     await shows(page, '#answer', '–');
+    assert.doesNotMatch(await page.textContent('#classes'), /%/);
     await page.click('#pad');
     await shows(page, '#answer', /\w/);
     assert.deepEqual([errors, await fitsWidth(page)], [[], true]);
-  });
-
-  test('the playground converts, measures and offers the demo model', async (t) => {
-    const { page, errors } = await open(t, origin, phone);
-    await page.click('#example');
-    await shows(page, '#trace', 'No node');
-    await shows(page, '#inputs', '1 × 1 × 28 × 28');
-    await shows(page, '#slowest', 'Conv');
-    assert.ok((await page.locator('#chart div').count()) >= 5);
-    const [download] = await Promise.all([page.waitForEvent('download'), page.click('#download')]);
-    assert.equal(download.suggestedFilename(), 'fashion.mote');
-    assert.ok(readFileSync(await download.path()).equals(await convert(demo)));
-    assert.deepEqual([errors, await fitsWidth(page)], [[], true]);
-  });
-
-  test('the playground explains a bad file, takes shapes, finds a NaN and keeps names as text', async (t) => {
-    const { page, errors } = await open(t, origin);
-    await upload(page, 'page.onnx', '<!DOCTYPE html><html></html>');
-    await shows(page, '#error', 'HTML');
-
-    const y = '<i>y</i>';
-    await upload(
-      page,
-      'root.onnx',
-      onnxModel({ inputs: { x: floats('n') }, nodes: [node('Sqrt', ['x'], [y])], outputs: { [y]: floats('n') } }),
-    );
-    await shows(page, '#trace', 'No node');
-    await page.fill('#inputs input', '500');
-    await page.selectOption('#fill', 'random, −1 to 1');
-    await shows(page, '#trace', `NaN first appears in node "make_${y}" (Sqrt)`);
-    await shows(page, '#outputs', '500');
-    assert.deepEqual([errors, await page.locator('i').count()], [[], 0]);
   });
 });

@@ -30,3 +30,22 @@ export function bar(label, figure, share) {
   item.style.setProperty('--share', `${100 * share || 0}%`);
   return item;
 }
+
+/** @type {(text: string, options: string[], onchange: () => void) => { label: HTMLElement, select: HTMLSelectElement }} */
+export function choice(text, options, onchange) {
+  const select = element('select', { onchange }, ...options.map((name) => new Option(name)));
+  return { label: element('label', { className: 'quiet' }, text, select), select };
+}
+
+/** @param {import('mote-onnx').Port} port */
+export const portHeading = ({ name, kind, type }) => [
+  element('b', {}, name),
+  element('span', { className: 'quiet' }, kind === 'tensor' ? type : `${kind} of ${type}`),
+];
+
+/** @type {(blob: Blob, name: string) => void} */
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  element('a', { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -2,7 +2,7 @@
 // The pages are static files, so any server at the root of the checkout does as well.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { ISOLATION, serveFiles } from './server.mjs';
+import { ISOLATION, redirectTo, serveFiles } from './server.mjs';
 
 const root = join(import.meta.dirname, '../..');
 if (!existsSync(join(root, 'dist/mote-converter.wasm'))) {
@@ -11,8 +11,14 @@ if (!existsSync(join(root, 'dist/mote-converter.wasm'))) {
 }
 
 /** @type {import('./server.mjs').Routes} */
-const routes = { '/index.html': (_, response) => response.writeHead(302, { location: '/web/playground/' }).end() };
-for (const folder of ['/dist/', '/examples/', '/web/playground/', '/node_modules/@huggingface/tokenizers/'])
+const routes = { '/index.html': redirectTo('/web/playground/') };
+for (const folder of [
+  '/dist/',
+  '/examples/',
+  '/web/playground/',
+  '/web/src/',
+  '/node_modules/@huggingface/tokenizers/',
+])
   routes[folder] = join(root, folder);
 
 try {

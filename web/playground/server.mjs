@@ -26,6 +26,9 @@ export const ISOLATION = {
  * @typedef {Record<string, string | Uint8Array | import('node:http').RequestListener>} Routes
  */
 
+/** @type {(location: string) => import('node:http').RequestListener} */
+export const redirectTo = (location) => (_, response) => response.writeHead(302, { location }).end();
+
 /** @type {(routes: Routes, path: string) => Promise<Routes[string]>} */
 async function find(routes, path) {
   if (Object.hasOwn(routes, path)) return routes[path];
@@ -45,9 +48,13 @@ async function find(routes, path) {
 export async function serveFiles(routes, { port = 0, headers = {} } = {}) {
   const server = createServer(async (request, response) => {
     try {
-      const { pathname } = new URL(request.url ?? '/', 'http://localhost');
+      const { pathname, search } = new URL(request.url ?? '/', 'http://localhost');
       const path = decodeURIComponent(pathname).replace(/\/$/, '/index.html');
-      const found = await find(routes, path);
+      // A folder's page finds its files only from an address that ends in a slash.
+      const found = await find(routes, path).catch(async () => {
+        await find(routes, `${path}/index.html`);
+        return redirectTo(`${pathname}/${search}`);
+      });
       if (typeof found === 'function') return found(request, response);
       const type = TYPES[extname(path)] ?? 'application/octet-stream';
       response.writeHead(200, { 'content-type': type, 'content-length': Buffer.byteLength(found), ...headers });

@@ -109,9 +109,17 @@ export async function runConverter(module, onnx, files, options) {
 
   const memory = () => new Uint8Array(exports.memory.buffer);
   const text = (/** @type {number} */ address) => textAt(memory(), address >>> 0);
+  /** @type {Map<string, string>} */
+  const claims = new Map();
   const fileAt = (/** @type {number} */ address) => {
     const path = text(address);
-    return path ? (files.get(path) ?? files.get(`./${path}`)) : onnx;
+    if (!path) return onnx;
+    const exact = files.get(path) ?? files.get(`./${path}`);
+    // A file picker gives no folders, so a bare name will do, but for one path only.
+    const name = path.replace(/.*\//, '');
+    if (exact && name !== path) return exact;
+    if (!claims.has(name)) claims.set(name, path);
+    return claims.get(name) === path ? (exact ?? files.get(name)) : undefined;
   };
   const push = (/** @type {ArrayBufferView} */ { buffer, byteOffset, byteLength }) => {
     const address = byteLength < 2 ** 31 && exports.push(byteLength) >>> 0;

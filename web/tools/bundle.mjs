@@ -84,6 +84,15 @@ for (const name of MODULES) write(`${name}.js`, await bundle(name, 'esm'));
 write('trimmed-lean.js', await bundle('trimmed', 'esm', true));
 for (const name of WORKERS) write(`${name}.js`, await bundle(name, 'iife'));
 
+// For the playground.
+const boards = join(web, '../embedded/boards');
+const sizesOf = (/** @type {string} */ name) => {
+  const { flash, ram } = JSON.parse(readFileSync(join(boards, name, 'board.json'), 'utf8'));
+  return { name, flash: flash.bytes, ram: ram.bytes };
+};
+const folders = readdirSync(boards, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+write('boards.json', JSON.stringify(folders.map(({ name }) => sizesOf(name))));
+
 for (const file of files) {
   copyFileSync(file, join(dist, basename(file)));
   const spare = /^mote-(simd|converter)\.wasm$/.exec(basename(file))?.[1];

@@ -34,7 +34,7 @@ export function keptExports(sections, slotNames = new Set()) {
   const reader = new Reader(sectionOf(sections, SECTION.export).bytes);
   const exports = reader.list(() => ({ name: reader.name(), kind: reader.number(), index: reader.number() }));
   const dropped = Object.entries(SLOT_EXPORTS).flatMap(([slot, names]) => (slotNames.has(slot) ? [] : names));
-  dropped.push(/^mote_(trace|profile|memory_used|state_)/);
+  dropped.push(/^mote_(trace|profile|state_)/);
   return exports.filter(({ name }) => !dropped.some((names) => names.test(name)));
 }
 

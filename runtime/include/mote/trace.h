@@ -29,10 +29,14 @@ typedef struct mote_nonfinite {
   const char* folded[MOTE_MAX_TRACED_NODES];
 } mote_nonfinite;
 
-/* As mote_run, but slower, and fills `found` with the first node that turned finite values into a NaN or an infinity;
-   failing that, the first that turned an infinity into a NaN. `found` is filled even if a later node fails.
+/* As mote_run, but slower, and fills `found` with the first node that made a NaN from finite values or read one from a
+   constant; failing that, the first that made an infinity; failing that, the first that turned an infinity into a NaN.
+   `found` is filled even if a later node fails.
    The state does not advance. It needs more memory than a plain run, and 24 KB more stack. */
 mote_status mote_trace(mote_model* model, mote_nonfinite* found, mote_error* error);
+
+/* As mote_trace, which fills found[0]. If that is a NaN, found[1] is the first infinity, and the other way round. */
+mote_status mote_trace_both(mote_model* model, mote_nonfinite found[2], mote_error* error);
 
 #ifdef __cplusplus
 }
