@@ -10,6 +10,7 @@
 #include "converter/builders/quantization.h"
 #include "converter/passes/matching.h"
 #include "converter/quantize/layers.h"
+#include "converter/quantize/recurrence.h"
 #include "converter/quantize/rounding.h"
 
 namespace mote::convert {
@@ -100,6 +101,10 @@ class Shrinker {
     if (dim_product(given.dims()) < kFewestWeights) return {};
     const Value weights = folded(cast(given, Type::kFloat32));
     const Array array = weights.array();
+    const bool computes_in_int8 = Graph::active().options.weights == WeightFormat::kAsGiven;
+    if (layer.kind == Layer::Kind::kRecurrent && computes_in_int8 && all_finite(weights)) {
+      return int8_recurrence(*layer.node);
+    }
     auto [format, note] = format_for(layer, asked_);
     const Type half = format == WeightFormat::kBFloat16 ? Type::kBFloat16 : Type::kFloat16;
 

@@ -49,8 +49,9 @@ MOTE_CONTRACT(kCol2Im, Col2Im, (columns, sizes, crops), .shape_inputs = input_se
 MOTE_SLOTS(kCol2Im, col2im_f32);
 // The input's share of the gates [T, B, gates * H], in ONNX's order, and the packed recurrent weights. Optional: their
 // bias, the first states [B, H], and int32 lengths [B]. Gives every hidden state [T, B, H], zero past a sequence's
-// length; the last one; and an LSTM's last cell state.
-MOTE_CONTRACT(kRecurrent, Recurrent, (gates, weights, bias, hidden, cell, lengths));
-MOTE_SLOTS(kRecurrent, lstm_f32, gru_f32);
+// length; the last one; and an LSTM's last cell state. The int8 slots' weights are in the layout
+// fb::Int8Layout::Rows, shaped [1, enough, columns], and have a float32 scale for each column.
+MOTE_CONTRACT(kRecurrent, Recurrent, (gates, weights, bias, hidden, cell, lengths, scales));
+MOTE_SLOTS(kRecurrent, lstm_f32, gru_f32, lstm_i8, gru_i8);
 
 }  // namespace mote

@@ -80,6 +80,10 @@ struct Int64Matrix : ProductKernels {};
 struct W8A16Strips : ProductKernels {};
 struct W4A16Strips : ProductKernels {};
 struct W4A8Strips : ProductKernels {};
+// Weights in the layout fb::Int8Layout::Rows, with a float32 scale for each column. It takes up to 255 float rows of
+// one segment, and rounds each to int8 with a scale of its own. `expanded` has rounded_row_bytes.
+struct Int8Rows : ProductKernels {};
+constexpr size_t rounded_row_bytes(size_t depth) { return int8::kChannels * sizeof(int32_t) + depth; }
 // See byte_matrix.h.
 struct ByteMatrix : ProductKernels {};
 

@@ -200,6 +200,9 @@ class Cases:
     def verify(self) -> None:
         if not self.descriptions:
             return
+        for folder in self.descriptions if self.flags else []:
+            # For freeze.py, since some kernels are written only on request.
+            Path(folder, "flags.json").write_text(json.dumps(self.flags, default=str))
         result = mote("verify", *self.descriptions, *self.flags)
         descriptions, self.descriptions = self.descriptions, {}
         lines = result.stdout.splitlines()

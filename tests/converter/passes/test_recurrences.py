@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import onnx
 import pytest
 from harness import Const, Input, data, make_model, mote, pick
@@ -10,8 +11,8 @@ from onnx import helper
 FOR_A_BOARD = ["--board", "mps2-an386"]
 
 
-def layer(rng, op, times, direction, states=True):
-    sides, size = 1 + (direction == "bidirectional"), 5
+def layer(rng, op, times, direction, states=True, size=5):
+    sides = 1 + (direction == "bidirectional")
     width = size * (4 if op == "LSTM" else 3)
     operands = {
         "x": Input(data(rng, [times, 2, 3])),
@@ -48,3 +49,16 @@ def test_no_step_holds_all_the_gates(tmp_path, rng):
     mote("convert", tmp_path / "model.onnx", *FOR_A_BOARD, "-o", tmp_path / "model.mote")
     steps = json.loads(mote("inspect", tmp_path / "model.mote", "--json").stdout)["steps"]
     assert [step["output_dims"] for step in steps if step["kernel"] == "conv_f32"] == [[8, 2, 20]] * 8
+
+
+@pytest.mark.parametrize("op", ["LSTM", "GRU"])
+@pytest.mark.parametrize("direction", ["forward", "bidirectional"])
+def test_calibrated_layers_have_int8_weights(cases, rng, op, direction):
+    model, feeds = layer(rng, op, 12, direction, states=False, size=13)
+    (cases.folder / "samples").mkdir()
+    np.save(cases.folder / "samples/0.npy", feeds["x"])
+    cases.flags = ["--calibrate", str(cases.folder / "samples")]
+    cases.add(model, feeds, atol=0.08)
+    onnx.save(model, cases.folder / "model.onnx")
+    kernels = json.loads(mote("inspect", cases.folder / "model.onnx", "--json", *cases.flags).stdout)["kernels"]
+    assert f"{op.lower()}_i8" in kernels and f"{op.lower()}_f32" not in kernels

@@ -77,6 +77,40 @@ inline void check(Trial& trial, const ByteMatrix& kernels) {
   });
 }
 
+// Whole numbers up to 127 round to themselves, so the sums are exact.
+inline void check(Trial& trial, const Int8Rows& kernels) {
+  for (size_t depth = 1; depth <= 70; ++depth) {
+    const size_t columns = depth + 3, pitch = int8::weight_pitch(depth);
+    auto* stored = trial.take<int8_t>(columns * pitch + int8::kWeightSlack);
+    for (size_t i = 0; i < columns * pitch + int8::kWeightSlack; ++i) {
+      if (i % pitch >= depth || i >= columns * pitch) stored[i] = 0;
+    }
+    auto *x = trial.take<float>(2 * depth), *out = trial.take<float>(2 * columns);
+    auto *scales = trial.take<float>(columns), *bias = trial.take<float>(columns);
+    for (size_t i = 0; i < 2 * depth; ++i) x[i] = static_cast<float>(trial.between(-127, 127));
+    for (size_t j = 0; j < columns; ++j) scales[j] = 0.25F, bias[j] = static_cast<float>(j);
+    x[0] = -127;
+    x[depth] = kInfinity;
+    Product product = {.rows = trial.take<const void*>(kTileRows), .segment_length = depth, .out_stride = columns};
+    product.set_rows(x, depth, 2);
+    multiply(product,
+             {.kernels = &kernels,
+              .data = stored,
+              .depth = depth,
+              .bias = bias,
+              .scales = scales,
+              .expanded = trial.take<int32_t>(ceil_div<size_t>(rounded_row_bytes(depth), 4))},
+             0, columns, out);
+    for (size_t j = 0; j < columns; ++j) {
+      int32_t sum = 0;
+      for (size_t k = 0; k < depth; ++k) sum += static_cast<int32_t>(x[k]) * stored[j * pitch + k];
+      trial.expect(out[j], static_cast<float>(sum) / 4 + bias[j]);
+      trial.expect(out[columns + j], kNaN);
+    }
+    trial.finish("rounded rows", depth);
+  }
+}
+
 inline void check_copies(Trial& trial, const int8::Loops& loops, size_t count) {
   const int8_t* from = trial.take<int8_t>(count + 1) + 1;
   int8_t* to = trial.take<int8_t>(count + 3) + 3;
