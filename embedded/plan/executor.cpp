@@ -11,8 +11,10 @@ void describe(const Plan& plan, uint16_t index, uint8_t* arena, Tensor& tensor) 
   tensor.data = (entry.in_arena != 0 ? arena : const_cast<uint8_t*>(plan.data)) + entry.offset;
   tensor.rank = entry.rank;
   tensor.type = entry.type;
-  for (int axis = 0; axis < kMaxRank; ++axis)
-    tensor.dims[axis] = axis < entry.rank ? plan.dims[entry.dims_at + axis] : 0;
+#pragma GCC unroll 8
+  for (int32_t& dim : tensor.dims) dim = 0;
+  const auto* dims = plan.dims + entry.dims_at;
+  for (int axis = 0; axis < entry.rank; ++axis) tensor.dims[axis] = dims[axis];
 }
 
 int run(const Plan& plan, uint8_t* arena, Tensor* tensors, Tensor** pointers, uint64_t steps_before,

@@ -11,10 +11,10 @@ namespace {
 constexpr float kRounder = 0x1.8p23F;
 
 MOTE_INLINE void quantize(uint8_t* out, const float* in, size_t count, float scale, float zero_point, float lowest) {
-  const float low = lowest - zero_point;
-  const float high = low + 255;
   size_t index = 0;
   if constexpr (kHasVectorUnit) {
+    const float low = lowest - zero_point;
+    const float high = low + 255;
     const auto levels = [&](size_t at) {
       const F32x4 ratio = load(in + at) / scale;
       const F32x4 bounded = at_most(at_least(select(ratio == ratio, ratio, splat(0)), splat(low)), splat(high));
@@ -24,10 +24,15 @@ MOTE_INLINE void quantize(uint8_t* out, const float* in, size_t count, float sca
       store(out + index, narrow_to_bytes(levels(index), levels(index + 4), levels(index + 8), levels(index + 12)));
     }
   }
+  // Small processors compare integers far quicker than floats, and the bits of these sums are in their order.
+  const auto least = bit_cast<int32_t>(kRounder + lowest), zero = bit_cast<int32_t>(kRounder + zero_point);
   for (; index < count; ++index) {
-    float ratio = in[index] / scale;
-    ratio = ratio < low ? low : ratio > high ? high : ratio == ratio ? ratio : 0;
-    out[index] = static_cast<uint8_t>(bit_cast<uint32_t>(ratio + kRounder + zero_point));
+    const auto level = bit_cast<int32_t>(in[index] / scale + kRounder + zero_point);
+    const bool is_nan = (level & INT32_MAX) > 0x7f800000;
+    out[index] = static_cast<uint8_t>(is_nan                ? zero
+                                      : level < least       ? least
+                                      : level > least + 255 ? least + 255
+                                                            : level);
   }
 }
 
@@ -42,10 +47,8 @@ void dequantize(void* out, const void* in, const void* /*unused*/, const void* /
   auto* reals = static_cast<float*>(out);
   const auto* stored = static_cast<const Stored*>(in);
   size_t index = 0;
-  if constexpr (kHasVectorUnit) {
-    for (; index + kLanes <= count; index += kLanes) {
-      store(reals + index, (load_as_floats(stored + index) - zero_point) * scale);
-    }
+  for (; index + kLanes <= count; index += kLanes) {
+    store(reals + index, (load_as_floats(stored + index) - zero_point) * scale);
   }
   for (; index < count; ++index) reals[index] = (static_cast<float>(stored[index]) - zero_point) * scale;
 }

@@ -14,7 +14,8 @@ struct SumFold {
 };
 
 struct SquareSumFold : SumFold {
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return multiply_add(x, x, partial); }
+  // Fused, it would round a row's last elements differently once the row is turned.
+  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return partial + x * x; }
 };
 
 struct MaxFold {
@@ -56,18 +57,21 @@ MOTE_NOINLINE float fold_row(const FloatSource& source, size_t offset, size_t co
     return Fold::merge(splat(first), splat(fold_row<Fold>(source, offset + half, count - half)))[0];
   }
   const float* x = source.read(offset, count, source.buffer);
-  F32x4 a = splat(Fold::kIdentity), b = a, c = a, d = a;
+  // As floats, since without a vector unit GCC keeps on the stack any vector that a loop carries.
+  float lanes[4][kLanes];
+#pragma GCC unroll 4
+  for (float* partial : lanes) store(partial, splat(Fold::kIdentity));
+  const auto take = [&](size_t part, F32x4 values)
+                        __attribute__((always_inline)) { store(lanes[part], Fold::take(load(lanes[part]), values)); };
   for (; count >= 4 * kLanes; count -= 4 * kLanes, x += 4 * kLanes) {
-    a = Fold::take(a, load(x));
-    b = Fold::take(b, load(x + kLanes));
-    c = Fold::take(c, load(x + 2 * kLanes));
-    d = Fold::take(d, load(x + 3 * kLanes));
+#pragma GCC unroll 4
+    for (size_t part = 0; part < 4; ++part) take(part, load(x + part * kLanes));
   }
-  for (; count >= kLanes; count -= kLanes, x += kLanes) a = Fold::take(a, load(x));
-  if (count > 0) b = Fold::take(b, load_first(x, count, Fold::kIdentity));
-  a = Fold::merge(Fold::merge(a, b), Fold::merge(c, d));
-  a = Fold::merge(a, __builtin_shufflevector(a, a, 2, 3, 0, 1));
-  return Fold::merge(a, __builtin_shufflevector(a, a, 1, 0, 3, 2))[0];
+  for (; count >= kLanes; count -= kLanes, x += kLanes) take(0, load(x));
+  if (count > 0) take(1, load_first(x, count, Fold::kIdentity));
+  F32x4 a = Fold::merge(Fold::merge(load(lanes[0]), load(lanes[1])), Fold::merge(load(lanes[2]), load(lanes[3])));
+  a = Fold::merge(a, F32x4{a[2], a[3], a[0], a[1]});
+  return Fold::merge(a, F32x4{a[1], a[0], a[3], a[2]})[0];
 }
 
 }  // namespace mote
