@@ -59,6 +59,17 @@ std::optional<std::string> compare_elements(const List& found, const List& expec
                  " (", wrong, " of ", expected.size(), " differ)");
 }
 
+std::optional<std::string> compare_whole(const std::vector<double>& found, const std::vector<double>& expected,
+                                         double relative_rms) {
+  double error = 0, size = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (std::isfinite(expected[i])) size += expected[i] * expected[i];
+    if (!reals_agree(found[i], expected[i], {.exact = true})) error += std::pow(found[i] - expected[i], 2);
+  }
+  if (error <= relative_rms * relative_rms * size) return std::nullopt;
+  return text_of("has a relative error of ", show(std::sqrt(error / size)), ", and may have ", show(relative_rms));
+}
+
 std::optional<std::string> compare_tensors(const Array& found, const Array& expected, Tolerance tolerance) {
   const Ints& dims = expected.dims;
   if (found.type != expected.type) return text_of("is ", found.type, ", expected ", expected.type);
@@ -66,6 +77,7 @@ std::optional<std::string> compare_tensors(const Array& found, const Array& expe
   if (found.type == Type::kString) return compare_elements(found.strings, expected.strings, dims, std::equal_to());
   if (found.type == Type::kBFloat16) tolerance.rtol = std::max(tolerance.rtol, kLeastBFloat16Rtol);
   if (convert::is_float(found.type)) {
+    if (tolerance.relative_rms > 0) return compare_whole(found.to_reals(), expected.to_reals(), tolerance.relative_rms);
     return compare_elements(found.to_reals(), expected.to_reals(), dims,
                             [&](double a, double b) { return reals_agree(a, b, tolerance); });
   }

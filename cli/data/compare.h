@@ -11,6 +11,8 @@ struct Tolerance {
   double atol = 1e-7;
   // Values, and the signs of zeros, must be identical.
   bool exact = false;
+  // If not 0, floats are judged as a whole: the root mean square of the differences, over that of the expected values.
+  double relative_rms = 0;
 };
 
 // Completes "the output ...", or is nothing when the two agree.

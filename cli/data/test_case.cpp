@@ -39,6 +39,8 @@ CaseRules read_rules(const std::string& folder) {
     };
     const Tolerance usual;
     rules.tolerance = {read("rtol", usual.rtol), read("atol", usual.atol), read("exact", false)};
+    const bool judges_elements = json.contains("rtol") || json.contains("atol") || rules.tolerance.exact;
+    if (!judges_elements) rules.tolerance.relative_rms = read("relative_rms", 0.0);
     if (json.contains("mentions")) rules.mentions = read("mentions", std::vector<std::string>());
   } catch (const nlohmann::json::exception& error) {
     const std::string message = error.what();
