@@ -26,5 +26,6 @@ if(EMSCRIPTEN)
   target_link_options(mote PRIVATE -O1 -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH
                       -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB -sEXPORTED_FUNCTIONS=_main,_malloc -sEXPORTED_RUNTIME_METHODS=ENV)
 else()
+  target_link_libraries(mote_cli PRIVATE mote::threads)
   set_target_properties(mote PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${MOTE_COMMAND_DIR}")
 endif()

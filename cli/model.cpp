@@ -12,6 +12,10 @@
 #include "converter/onnx/identify.h"
 #include "firmware/host/files.h"
 
+#ifndef __EMSCRIPTEN__
+#include "native/owned_threads.h"
+#endif
+
 namespace mote::cli {
 namespace {
 
@@ -118,6 +122,18 @@ convert::OnnxModel parse_onnx(const std::string& path, const convert::InputFile&
   return about(path, [&] { return convert::read_onnx(file, files_beside(path)); });
 }
 
+void lend_threads([[maybe_unused]] mote_options& options, uint32_t count) {
+#ifdef __EMSCRIPTEN__
+  if (count > 1) wrong_usage("--threads needs the native mote command");
+#else
+  // A command runs one model at a time, so they share a pool.
+  static const native::Threads pool({}, count);
+  options.threads = pool.options.threads;
+  options.parallel_for = pool.options.parallel_for;
+  options.pool = pool.options.pool;
+#endif
+}
+
 }  // namespace
 
 OptionList conversion_option_list() {
@@ -145,6 +161,7 @@ OptionList conversion_option_list() {
 OptionList runtime_option_list() {
   return {
       {"--deterministic", nullptr, "use only algorithms that give the same bits on every target"},
+      {"--threads", "N", "share a run among this many threads; for the native command"},
       {"--seed", "N", "the seed for random operators"},
       {"--max-memory", "BYTES", "refuse to use a larger arena"},
       {"--max-loop-iterations", "N", "the limit for all the loops of one run"},
@@ -256,6 +273,7 @@ std::unique_ptr<convert::Session> open_session(Bytes file, const Arguments& argu
   options.seed = static_cast<uint32_t>(arguments.integer("--seed", 0, UINT32_MAX).value_or(0));
   options.max_loop_iterations =
       static_cast<uint32_t>(arguments.integer("--max-loop-iterations", 1, UINT32_MAX).value_or(0));
+  lend_threads(options, static_cast<uint32_t>(arguments.integer("--threads", 1, UINT32_MAX).value_or(1)));
   // A corrupt file must not be able to take all of a machine's memory, so the default is what WebAssembly can address.
   const uint64_t max_memory = arguments.integer("--max-memory", 1, INT64_MAX).value_or(UINT32_MAX);
   return std::make_unique<convert::Session>(std::move(file), &options,

@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "runtime/core/flavours.h"
 #include "runtime/core/state.h"
 
 namespace mote {
@@ -99,7 +100,7 @@ class Loader {
     bool complete = true;
     for (uint32_t index = 0; index < file_.slots()->size(); ++index) {
       const char* name = file_.slots()->Get(index)->c_str();
-      if ((slots_[index] = find_slot(name)) != nullptr) continue;
+      if ((slots_[index] = find_slot_for(model_->settings, name)) != nullptr) continue;
       say(error_, complete ? "this runtime is trimmed or too old, and lacks the kernels %" : ", %", name);
       complete = false;
     }

@@ -51,7 +51,8 @@ struct Product {
   }
   // Repeats the last row to fill the last register tile.
   void pad_rows() const {
-    for (size_t row = row_count; row % kTileRows != 0; ++row) rows[row] = rows[row - 1];
+    // Not from the row before: clang 21 vectorises that wrongly for AVX2.
+    for (size_t row = row_count; row % kTileRows != 0; ++row) rows[row] = rows[row_count - 1];
   }
   template <class T>
   void set_rows(const T* first, size_t stride, size_t count) {

@@ -35,6 +35,8 @@ MOTE_INLINE F32x4 clamp(F32x4 x, float low, float high) { return at_most(at_leas
 MOTE_INLINE F32x4 round(F32x4 x) {
 #ifdef __wasm_simd128__
   return bit_cast<F32x4>(wasm_f32x4_nearest(bit_cast<v128_t>(x)));
+#elif defined(MOTE_AVX2)
+  return _mm_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 #else
   const F32x4 size = abs(x);
   return select(size < 0x1p23f, with_sign_of((size + 0x1p23f) - 0x1p23f, x), x);

@@ -7,6 +7,8 @@
 
 #ifdef __wasm_simd128__
 #include <wasm_simd128.h>
+#elif defined(MOTE_AVX2)
+#include <immintrin.h>
 #endif
 
 #define MOTE_INLINE inline __attribute__((always_inline))
@@ -79,10 +81,12 @@ MOTE_INLINE F32x4 select(I32x4 mask, F32x4 if_set, F32x4 if_clear) {
   return bit_cast<F32x4>((mask & bit_cast<I32x4>(if_set)) | (~mask & bit_cast<I32x4>(if_clear)));
 }
 
-// sum + a * b. Rounded twice, except in the relaxed flavour, which deterministic models never use.
+// sum + a * b. Rounded twice, except in the relaxed and AVX2 flavours, which deterministic models never use.
 MOTE_INLINE F32x4 multiply_add(F32x4 a, F32x4 b, F32x4 sum) {
 #ifdef __wasm_relaxed_simd__
   return bit_cast<F32x4>(wasm_f32x4_relaxed_madd(bit_cast<v128_t>(a), bit_cast<v128_t>(b), bit_cast<v128_t>(sum)));
+#elif defined(MOTE_AVX2)
+  return _mm_fmadd_ps(a, b, sum);
 #else
   return sum + a * b;
 #endif
@@ -112,6 +116,8 @@ MOTE_INLINE F32x4 minimum(F32x4 a, F32x4 b) { return bit_cast<F32x4>(bit_cast<I3
 MOTE_INLINE bool any_lane(I32x4 mask) {
 #ifdef __wasm_simd128__
   return wasm_v128_any_true(bit_cast<v128_t>(mask));
+#elif defined(MOTE_AVX2)
+  return _mm_movemask_ps(bit_cast<F32x4>(mask)) != 0;
 #else
   return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
 #endif

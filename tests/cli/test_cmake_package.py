@@ -36,6 +36,10 @@ def test_find_package(tmp_path):
 def test_fetch_content_needs_only_flatbuffers(native, tmp_path, monkeypatch):
     include = os.path.join(os.environ["MOTE_CACHE"], "include")
     monkeypatch.setenv("MOTE_CACHE", str(tmp_path / "nothing"))
-    quickly = ["-DMOTE_RUNTIME_OPTIMIZATION=-O0", f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache;base_dir={ROOT}"]
+    quickly = [
+        "-DMOTE_RUNTIME_OPTIMIZATION=-O0",
+        "-DMOTE_AVX2=OFF",
+        f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache;base_dir={ROOT}",
+    ]
     build = classify(native, f"-DMOTE_FLATBUFFERS_INCLUDE={include}", *quickly)
     assert list(build.rglob("libmote_runtime.a"))

@@ -33,6 +33,9 @@ def test_finds_counts_and_skips_cases(mote, tmp_path):
         (np.float32([3e38]), np.float32([np.inf]), {}, False),
         (np.float32([-0.0]), np.float32([0]), {}, True),
         (np.float32([-0.0]), np.float32([0]), {"exact": True}, False),
+        (np.float32([0.9, 100, -np.inf]), np.float32([0, 100, -np.inf]), {"relative_rms": 0.01}, True),
+        (np.float32([1.1, 100, -np.inf]), np.float32([0, 100, -np.inf]), {"relative_rms": 0.01}, False),
+        (np.float32([np.nan, 100]), np.float32([0, 100]), {"relative_rms": 0.01}, False),
         (np.int8([5]), np.int8([8]), {"atol": 3}, True),
         (np.int32([100_001]), np.int32([100_000]), {}, False),
         (np.int64([2**62 + 1]), np.int64([2**62]), {}, False),
@@ -111,3 +114,8 @@ def test_nothing_to_verify_is_not_a_pass(mote):
     mote.refuses("verify", ".", saying="no model.onnx")
     mote.refuses("verify", "absent", saying="absent")
     mote.refuses("verify", DEMO / "model.onnx", saying="give the folder")
+
+
+def test_threads(native):
+    assert native("verify", DEMO, "--threads", "3").stdout.endswith("1 passed, 0 failed\n")
+    native("verify", DEMO, "--threads", "0", status=2)

@@ -13,10 +13,15 @@ import * as models from './support/models.mjs';
 const HANG_MS = 30_000;
 const firstSeed = Number(process.env.MOTE_SEED ?? 0);
 
+/** In wasm, and then in the addon, which has no sandbox. */
 async function survive(t, subjects, defaultCount) {
+  for (const native of [false, true]) await surviveIn(t, native, subjects, defaultCount);
+}
+
+async function surviveIn(t, native, subjects, defaultCount) {
   const count = Number(process.env.MOTE_CORRUPTIONS ?? defaultCount);
   const worker = new Worker(new URL('./support/corrupter.mjs', import.meta.url), {
-    workerData: { subjects, firstSeed, count },
+    workerData: { subjects, firstSeed, count, native },
   });
   t.after(() => worker.terminate());
   const hang = new AbortController();
@@ -31,6 +36,7 @@ async function survive(t, subjects, defaultCount) {
     if (fault) faults.push(`seed ${seed}: ${fault}`);
     if (++seed === firstSeed + count) break;
   }
+  clearTimeout(timer);
   t.diagnostic(JSON.stringify(outcomes));
   assert.deepEqual(faults, []);
   assert.ok(outcomes.result && outcomes.INVALID_MODEL, 'the damage should be neither always nor never fatal');

@@ -1,5 +1,6 @@
 // The wasm runtime exports <mote/mote.h> as it is. This file pins what web/src assumes about it.
-#include "mote/mote.h"
+#include "web/runtime/exports.h"
+
 #include "mote/trace.h"
 
 static_assert(sizeof(mote_error) <= 320 && offsetof(mote_error, message) == 4);
@@ -19,9 +20,6 @@ static_assert(offsetof(mote_nonfinite, operands) == 8 && offsetof(mote_nonfinite
 
 namespace {
 
-// Raise it, here and in instance.js, with any change that the other side would misread.
-constexpr uint32_t kInterfaceVersion = 2;
-
 #ifdef __wasm_relaxed_simd__
 constexpr uint32_t kFlags = 1;
 #else
@@ -31,5 +29,5 @@ constexpr uint32_t kFlags = 0;
 }  // namespace
 
 extern "C" [[clang::export_name("mote_web_build")]] uint32_t mote_web_build() {
-  return kInterfaceVersion << 8 | kFlags;
+  return kMoteWebInterface << 8 | kFlags;
 }

@@ -1,6 +1,8 @@
 // What web/src needs to know of a model's state beyond <mote/mote.h>.
 #include "runtime/core/state.h"
 
+#include "web/runtime/exports.h"
+
 namespace {
 
 const mote::StatePair& pair_of(const mote_model& model, uint32_t input) {

@@ -1,5 +1,6 @@
 // Chooses the one build of the runtime that suits the host.
 /** @import { LoadOptions } from '../types/index.js' */
+import { findAddon } from './addon.js';
 import { compile, compileOwn, compileSpare } from './compile.js';
 import { suitableFlavours } from './detect.js';
 
@@ -16,6 +17,8 @@ const LOCATIONS = {
 /** @param {LoadOptions} options */
 export function runtimeFor(options) {
   if (options.wasm) return compile(options.wasm);
+  const addon = options.native && findAddon(import.meta.url);
+  if (addon) return Promise.resolve(addon);
   const [name] = suitableFlavours(options);
   return compileOwn(
     name,

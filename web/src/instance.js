@@ -3,6 +3,7 @@
 /** @import { ErrorCode, LoadOptions, Port } from '../types/index.js' */
 /** @import { Element, Elements } from './elements.js' */
 /** @import { Stream } from './source.js' */
+import { instantiateAddon } from './addon.js';
 import { ELEMENTS } from './elements.js';
 import { messageOf, moteError } from './errors.js';
 import { textAt } from './text.js';
@@ -12,6 +13,8 @@ import { textAt } from './text.js';
  * @typedef {{ port: Port, index: number, element: Element, keyElement: Element, kinds: string[] }} Layout
  * Everything that the runtime exports takes and returns 32-bit numbers.
  * @typedef {Record<string, (...values: number[]) => number>} Exports
+ * A wasm runtime, or the path of the Node.js addon.
+ * @typedef {WebAssembly.Module | string} Runtime
  */
 
 const INTERFACE_VERSION = 2;
@@ -51,7 +54,7 @@ export class Instance {
   model = 0;
 
   /** An instance with a .mote file read into its memory.
-   * @type {(stream: Stream, module: WebAssembly.Module) => Promise<Instance>} */
+   * @type {(stream: Stream, module: Runtime) => Promise<Instance>} */
   static async holding({ total, next }, module) {
     const instance = await Instance.create(module, total);
     for (let piece; (piece = await next());) instance.append(piece);
@@ -59,12 +62,20 @@ export class Instance {
   }
 
   /**
-   * @param {WebAssembly.Module} module
+   * @param {Runtime} module
    * @param {number} fileBytes how many are expected
    */
   static async create(module, fileBytes) {
-    const shared = !IS_LEAN && WebAssembly.Module.exports(module).some(({ name }) => name === 'mote_pool_work');
     const initial = Math.ceil((FILE + fileBytes + FIRST_ARENA_BYTES) / PAGE) + 1;
+    if (!IS_LEAN && typeof module === 'string') {
+      try {
+        const { memory, exports } = instantiateAddon(module, initial);
+        return new Instance(module, memory, exports);
+      } catch (error) {
+        throw moteError('LIMIT_EXCEEDED', `no memory for a model of ${fileBytes} bytes`, error);
+      }
+    }
+    const shared = !IS_LEAN && WebAssembly.Module.exports(module).some(({ name }) => name === 'mote_pool_work');
     let memory;
     // A shared memory reserves its maximum at once, which is more than a phone may grant.
     for (let maximum = MAX_PAGES; !memory; maximum >>= 2) {
@@ -86,7 +97,7 @@ export class Instance {
   }
 
   /**
-   * @param {WebAssembly.Module} module
+   * @param {Runtime} module
    * @param {WebAssembly.Memory} memory
    * @param {Exports} exports
    */

@@ -60,7 +60,7 @@ export class Guard {
    */
   constructor(instance, session, threads) {
     this.#live = { instance, session };
-    this.facts = { ...session.describe(), threads };
+    this.facts = { ...session.describe(), threads, native: !IS_LEAN && typeof instance.module === 'string' };
     if (!IS_LEAN && threads > 1) {
       abandoned ??= new FinalizationRegistry(stopHelpers);
       abandoned.register(this, instance, this);
@@ -100,11 +100,12 @@ export class Guard {
 export async function open(instance, options, startHelpers) {
   try {
     const seats = IS_LEAN ? [] : helperSeats(instance, Math.min(options.threads ?? 1, MAX_THREADS) - 1);
+    const ownThreads = (!IS_LEAN && instance.exports.start_threads?.(Math.min(options.threads ?? 1, MAX_THREADS))) || 1;
     instance.load(options, seats.length + 1);
     const session = new Session(instance, options.state);
     const helpers = !IS_LEAN && seats.length ? await startHelpers(seats) : 0;
     options.signal?.throwIfAborted();
-    return new Guard(instance, session, helpers + 1);
+    return new Guard(instance, session, helpers + ownThreads);
   } catch (error) {
     if (!IS_LEAN) stopHelpers(instance);
     throw error instanceof WebAssembly.RuntimeError ? crash(error) : error;

@@ -67,7 +67,7 @@ export function checkOptions(options) {
   if (!IS_LEAN) {
     checkModelOptions(options);
     const known =
-      'threads deterministic wasm externalData maxMemory maxLoopIterations seed state cache onProgress signal';
+      'threads deterministic native wasm externalData maxMemory maxLoopIterations seed state cache onProgress signal';
     checkKeys(options, known.split(' '));
   }
   /** @type {(name: 'threads' | 'maxMemory' | 'maxLoopIterations' | 'seed', least: number, most: number) => void} */

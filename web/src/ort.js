@@ -42,7 +42,7 @@ function withTrueScalars(feeds, inputs) {
 async function open(source, sessionOptions) {
   // Other keys are onnxruntime's own, so only a near miss is worth a warning.
   checkKeys(sessionOptions, ['externalData', 'freeDimensionOverrides'], 3);
-  const { externalData, freeDimensionOverrides } = sessionOptions;
+  const { externalData, freeDimensionOverrides, executionProviders } = sessionOptions;
   if (externalData && !Array.isArray(externalData))
     refuseOption(`externalData must be a list, not ${classOf(externalData)}`);
   const files = (externalData ?? []).map((file) =>
@@ -50,8 +50,11 @@ async function open(source, sessionOptions) {
   );
   const { numThreads, proxy } = env.wasm;
   const state = /** @type {any} */ (proxy ? undefined : 'where possible');
+  // As in onnxruntime-node, whose name for the processor this is.
+  const providers = [executionProviders ?? []].flat().map((/** @type {any} */ each) => each?.name ?? each);
+  const native = providers.find((name) => name === 'cpu' || name === 'wasm') === 'cpu';
   /** @type {LoadOptions} */
-  const options = { threads: numThreads || 1, externalData: Object.fromEntries(files), state };
+  const options = { threads: numThreads || 1, native, externalData: Object.fromEntries(files), state };
   const loadModel = proxy ? (await import('./worker.js')).load : load;
   const overrides = Object.entries(freeDimensionOverrides ?? {});
   if (!overrides.length) return loadModel(source, options);

@@ -81,7 +81,7 @@ function modelOf(link, facts) {
 }
 
 /** Sends the model's file a piece at a time, so that only the worker ever holds it whole.
- * @type {(link: Link, source: Source, options: LoadOptions, runtime: Promise<WebAssembly.Module>) => Promise<void>} */
+ * @type {(link: Link, source: Source, options: LoadOptions, runtime: ReturnType<typeof runtimeFor>) => Promise<void>} */
 const sendFile = (link, source, options, runtime) =>
   withStream(source, options, async (stream) => {
     const { total, next } = await asMoteFile(stream, options, async (given, files) => {
@@ -121,7 +121,7 @@ export async function load(source, options = {}) {
     seats = loaded.seats;
     const helpers = seats.length && (await (await import('./threads.js')).startHelpers(seats));
     signal?.throwIfAborted();
-    return modelOf(link, { ...loaded.facts, threads: helpers + 1 });
+    return modelOf(link, { ...loaded.facts, threads: seats.length ? helpers + 1 : loaded.facts.threads });
   } catch (error) {
     link.close();
     // A conversion cannot be asked to stop.

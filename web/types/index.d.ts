@@ -83,6 +83,8 @@ export interface LoadOptions {
   threads?: number;
   /** Gives the same bits on every machine, at some cost in speed. */
   deterministic?: boolean;
+  /** Under Node.js, uses the addon if the package has one for this platform. */
+  native?: boolean;
   /** The runtime to use in place of the package's own choice. */
   wasm?: Source | WebAssembly.Module;
   /** The files that an ONNX model keeps its weights in, by the path that it gives them. */
@@ -122,12 +124,14 @@ export interface NonFinite {
   /** For an elementwise node, the values that the element came from. For any other, the element of greatest magnitude
    * in each float input. */
   operands: number[];
+  /** Beside a NaN, the first infinity, and the other way round; absent where no node made one. */
+  also?: NonFinite;
 }
 
 export interface Profile {
   /** In the order that they first ran. A step inside a loop has the sum of its visits. */
   steps: { node: string; op: string; kernel: string; milliseconds: number; multiplyAdds: number }[];
-  /** The most working memory that the model has used. */
+  /** The working memory that this run needed. */
   memoryBytes: number;
 }
 
@@ -138,10 +142,12 @@ export interface Model {
   readonly metadata: Readonly<Record<string, string>>;
   /** The threads that a run really uses. */
   readonly threads: number;
+  /** Whether the Node.js addon runs it. */
+  readonly native: boolean;
   /** Runs the model. For one whose outputs are not all tensors, write `run<Value>(...)`. */
   run<Output extends Value = Tensor>(inputs?: Inputs, options?: RunOptions): Record<string, Output>;
-  /** Runs the model slowly, and gives the first node that turned finite values into a NaN or an infinity; failing that,
-   * the first that turned an infinity into a NaN; or null. `state` does not advance. */
+  /** Runs the model slowly, and gives the first node that made a NaN from finite values or read one from a constant;
+   * failing that, the first that made an infinity, or turned one into a NaN; or null. `state` does not advance. */
   trace(inputs?: Inputs): NonFinite | null;
   /** An input's place in the model's own memory. Fill its `data` and pass it to `run`, which then copies nothing. */
   view(name: string, dims?: readonly number[]): Readonly<Tensor>;

@@ -8,7 +8,7 @@ export interface WorkerRunOptions {
 }
 
 /** A model on a thread of its own. Calls are carried out in the order that they were made. */
-export interface WorkerModel extends Pick<Model, 'inputs' | 'outputs' | 'metadata' | 'threads'> {
+export interface WorkerModel extends Pick<Model, 'inputs' | 'outputs' | 'metadata' | 'threads' | 'native'> {
   /** The inputs are copied before this returns. */
   run<Output extends Value = Tensor>(inputs?: Inputs, options?: WorkerRunOptions): Promise<Record<string, Output>>;
   trace(inputs?: Inputs): Promise<NonFinite | null>;

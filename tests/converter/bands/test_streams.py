@@ -49,7 +49,7 @@ def check_stream(tmp_path, model, feeds, axis, hop, runs, *flags):
     for number in range(runs):
         fresh = signal.take(range(number * hop, (number + 1) * hop), axis, mode="wrap")
         window = np.concatenate([window, fresh], axis).take(range(hop, hop + signal.shape[axis]), axis)
-        outputs = run(streamed, {name: fresh, **state}, *flags)
+        outputs = run(streamed, {name: fresh, **state}, "--deterministic", *flags)
         for output, expected in run(whole, {name: window}, "--deterministic").items():
             assert outputs[output].tobytes() == expected.tobytes(), f"{output} in run {number}"
         state = {key.removesuffix(".next"): value for key, value in outputs.items() if key.endswith(".next")}

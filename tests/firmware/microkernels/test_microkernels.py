@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import platform
 import subprocess
 from pathlib import Path
 
@@ -68,3 +69,13 @@ def test_with_relaxed_simd(tmp_path):
     *lines, last = tool("node", HERE / "run.mjs", module).splitlines()
     assert last == "end"
     expect_all_to_pass(lines, "wasm")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the processor is not x86-64")
+def test_with_avx2(tmp_path):
+    require("clang++")
+    flags = [flag for flag in FLAGS if flag != "-nostdlib"] + ["-mavx2", "-mfma", "-DMOTE_AVX2"]
+    tool("clang++", *flags, "-fhosted", *SOURCES, HERE / "hosted.cpp", "-fuse-ld=lld", "-o", tmp_path / "program")
+    *lines, last = tool(tmp_path / "program").splitlines()
+    assert last == "end"
+    expect_all_to_pass(lines, "Avx2")

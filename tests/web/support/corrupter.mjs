@@ -31,13 +31,13 @@ function damage({ file, places }, next) {
   return copy;
 }
 
-const { firstSeed, count } = workerData;
+const { firstSeed, count, native } = workerData;
 const subjects = workerData.subjects.map((subject) => ({ ...subject, places: structuralWords(subject.file) }));
 for (let seed = firstSeed; seed < firstSeed + count; seed++) {
   const subject = subjects[seed % subjects.length];
   let model;
   try {
-    model = await load(damage(subject, randomNumbers(seed)), { maxMemory: 2 ** 27, maxLoopIterations: 10_000 });
+    model = await load(damage(subject, randomNumbers(seed)), { native, maxMemory: 2 ** 27, maxLoopIterations: 10_000 });
     model.run(subject.inputs);
     parentPort.postMessage({ outcome: 'result' });
   } catch (error) {
