@@ -2,9 +2,10 @@
 
 #include <numbers>
 
+#include "converter/builders/elementwise.h"
+#include "converter/builders/packing.h"
 #include "converter/builders/window.h"
 #include "converter/graph/params.h"
-#include "runtime/math/float64.h"
 
 namespace mote::convert {
 namespace {
@@ -50,13 +51,18 @@ fb::SpectrogramT spectrogram_params(int64_t length, int64_t hop) {
   const int64_t parts = length % 2 == 0 ? 2 : 1;
   int64_t rest = length / parts;
   params.radices = take_radices(rest);
+  std::vector<double> angles;
   for (int64_t i = 0; i < length; ++i) {
     params.places.push_back(
         static_cast<uint16_t>(2 * digit_reversed(i / parts, length / parts, params.radices) + i % parts));
-    // The runtime's own functions give the same bits on every host.
-    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length);
-    params.roots.insert(params.roots.end(),
-                        {static_cast<float>(f64::cosine(angle)), static_cast<float>(-f64::sine(angle))});
+    angles.push_back(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length));
+  }
+  // The runtime's own functions give the same bits on every host.
+  const Value turns = constant({length}, angles);
+  const std::vector<double> cosines = folded(cos(turns)).array().to_reals(),
+                            sines = folded(sin(turns)).array().to_reals();
+  for (size_t i = 0; i < angles.size(); ++i) {
+    params.roots.insert(params.roots.end(), {static_cast<float>(cosines[i]), static_cast<float>(-sines[i])});
   }
   return params;
 }

@@ -160,7 +160,7 @@ class LastIndex {
     // The sizes that are not known are ones that the model computes itself.
     const int64_t axis = wanted(view.outputs[0]);
     const Value sizes = view.in(kView.sizes);
-    return reshape(x, shape({slice(sizes, 0, 0, axis), 1, slice(sizes, 0, axis + 1, std::ssize(dims))}),
+    return reshape(x, shape({slice(sizes, 0, 0, axis), 1, slice(sizes, 0, axis + 1, int64_t{std::ssize(dims)})}),
                    unpack_params<fb::ViewT>(view).copy_zeros);
   }
 
