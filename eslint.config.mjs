@@ -2,7 +2,9 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 // See web/src/globals.d.ts.
-const bundled = { CONVERTER_VERSION: 'readonly', IS_LEAN: 'readonly', TRIMMED_FLAVOURS: 'readonly' };
+const bundled = Object.fromEntries(
+  ['CONVERTER_VERSION', 'HAS_STATE', 'IS_LEAN', 'TRIMMED_FLAVOURS'].map((name) => [name, 'readonly']),
+);
 
 export default [
   { ignores: ['build/', 'dist/'] },

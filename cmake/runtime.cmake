@@ -55,11 +55,13 @@ if(EMSCRIPTEN)
   set(rolled -fno-vectorize -fno-unroll-loops)
   foreach(source IN LISTS MOTE_RUNTIME_SOURCES)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}/runtime" OUTPUT_VARIABLE name)
-    if(name MATCHES "^(core/|trace/|kernels/(require|movement/shape))")
+    if(name MATCHES "^(core/|trace/|kernels/(require|movement/shape|text/numbers))")
       set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "-Oz;${rolled}")
-    elseif(name MATCHES "^kernels/(text/|signal/spectrogram|movement/|elementwise/chain|quantized/strip_dense)"
-           OR name MATCHES "^kernels/linear/(conv|plane_conv|pool|operands|panel_formats)[.]"
-           OR name MATCHES "^product/(float_panels|float_tile|window)[.]")
+    elseif(name MATCHES "^kernels/(linear/(attention|matmul)[.]|int8/(conv|depthwise|binary))")
+      continue()
+    elseif(name MATCHES "^kernels/(text|signal|movement|linear|vision|learning|reduction|int8)/"
+           OR name MATCHES "^kernels/(elementwise/chain|quantized/strip_dense|indexing/top_k)"
+           OR name MATCHES "^product/(float_panels|float_tile|window|rounded_rows)[.]")
       set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "-Os;${rolled}")
     endif()
   endforeach()

@@ -10,5 +10,8 @@ declare const TRIMMED_FLAVOURS: Record<string, () => URL>;
 /** Changes whenever the converter does. */
 declare const CONVERTER_VERSION: string;
 
-/** True in the smaller module that `mote trim` may write: for one flavour, one thread, plain tensors and no state. */
+/** True in the smaller modules that `mote trim` may write: for one flavour, one thread and plain tensors. */
 declare const IS_LEAN: boolean;
+
+/** False in the smallest of those. */
+declare const HAS_STATE: boolean;

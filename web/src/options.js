@@ -64,8 +64,8 @@ export function checkModelOptions({ state, cache }) {
 /** @param {LoadOptions} options */
 export function checkOptions(options) {
   checkClasses(options, { onProgress: 'Function', signal: 'AbortSignal' });
+  if (HAS_STATE) checkModelOptions(options);
   if (!IS_LEAN) {
-    checkModelOptions(options);
     const known =
       'threads deterministic native wasm externalData maxMemory maxLoopIterations seed state cache onProgress signal';
     checkKeys(options, known.split(' '));

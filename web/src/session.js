@@ -57,11 +57,11 @@ export class Session {
     this.#instance = instance;
     const inputs = (this.#inputs = instance.layouts('input').map(bind));
     const outputs = (this.#outputs = instance.layouts('output').map(bind));
-    if (!IS_LEAN) this.#hasStoredPairs = pairPorts(instance, inputs, outputs, state);
+    if (HAS_STATE) this.#hasStoredPairs = pairPorts(instance, inputs, outputs, state);
     else if (Object.keys(state ?? {}).length) throw lackOfState();
     this.#returned = outputs.filter(({ partner }) => !partner);
     this.#blankResult = Object.fromEntries(this.#returned.map(({ port }) => [port.name, null]));
-    if (!IS_LEAN) this.stateInputs = inputs.filter(({ partner }) => partner);
+    if (HAS_STATE) this.stateInputs = inputs.filter(({ partner }) => partner);
   }
 
   describe() {
@@ -71,14 +71,14 @@ export class Session {
   }
 
   reset() {
-    if (IS_LEAN) return;
+    if (!HAS_STATE) return;
     this.#instance.exports.mote_reset?.(this.#instance.model);
     this.#forgetStatePlaces();
   }
 
   /** A state input's place is the caller's for one run only. */
   #forgetStatePlaces() {
-    if (IS_LEAN) return;
+    if (!HAS_STATE) return;
     for (const input of this.stateInputs ?? []) {
       input.dims = undefined;
       input.isLent = false;
@@ -245,7 +245,7 @@ export class Session {
   /** @type {(chosen: [Binding, Elements][], asViews?: boolean) => Record<string, any>} */
   #readChosen(chosen, asViews) {
     // Reading a cache may grow the memory, or overwrite the last one read.
-    if (!IS_LEAN && chosen.some(([{ partner }]) => partner && this.#hasStoredPairs)) asViews = false;
+    if (HAS_STATE && chosen.some(([{ partner }]) => partner && this.#hasStoredPairs)) asViews = false;
     const entries = chosen.map(([output, target]) => {
       const { name } = output.port;
       const value = this.read(output, asViews || Boolean(target));
@@ -272,7 +272,7 @@ export class Session {
       for (const output of this.#returned) result[output.port.name] = this.read(output, asViews);
       return result;
     } catch (error) {
-      if (!IS_LEAN) undoRun(this.#instance);
+      if (HAS_STATE) undoRun(this.#instance);
       throw error;
     }
   }

@@ -24,8 +24,8 @@ const converterVersion = files
   .reduce((hash, file) => hash.update(readFileSync(file)), createHash('sha256'))
   .digest('hex');
 
-/** @type {(name: string, format: 'esm' | 'cjs' | 'iife', isLean?: boolean) => Promise<string>} */
-async function bundle(name, format, isLean = false) {
+/** @type {(name: string, format: 'esm' | 'cjs' | 'iife', isLean?: boolean, hasState?: boolean) => Promise<string>} */
+async function bundle(name, format, isLean = false, hasState = true) {
   /** @type {import('esbuild').Plugin} */
   const plugin = {
     name: 'mote',
@@ -54,6 +54,7 @@ async function bundle(name, format, isLean = false) {
     plugins: [plugin],
     define: {
       IS_LEAN: String(isLean),
+      HAS_STATE: String(hasState),
       CONVERTER_VERSION: JSON.stringify(converterVersion),
       ...(format === 'cjs' && { 'import.meta.url': 'moduleUrl' }),
     },
@@ -82,6 +83,7 @@ for (const name of ENTRIES) {
 }
 for (const name of MODULES) write(`${name}.js`, await bundle(name, 'esm'));
 write('trimmed-lean.js', await bundle('trimmed', 'esm', true));
+write('trimmed-stateless.js', await bundle('trimmed', 'esm', true, false));
 for (const name of WORKERS) write(`${name}.js`, await bundle(name, 'iife'));
 
 // For the playground.

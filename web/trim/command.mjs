@@ -79,9 +79,8 @@ function convertFile(path) {
 
 /** @type {(slots: Set<string>, flavours: string[], isPlain: boolean) => Map<string, Uint8Array | string>} */
 function runtimeFiles(slots, flavours, isPlain) {
-  const script = readDist(
-    isPlain && !slots.has('state') && String(flavours) === 'simd' ? 'trimmed-lean.js' : 'trimmed.js',
-  );
+  const lean = slots.has('state') ? 'trimmed-lean.js' : 'trimmed-stateless.js';
+  const script = readDist(isPlain && String(flavours) === 'simd' ? lean : 'trimmed.js');
   const locations = flavours.map((name) => `"${name}":()=>new URL("./mote-${name}.wasm",import.meta.url)`);
   /** @type {Map<string, Uint8Array | string>} */
   const files = new Map([['mote.mjs', `const TRIMMED_FLAVOURS={${locations}};${script}`]]);
