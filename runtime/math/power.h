@@ -22,7 +22,7 @@ MOTE_INLINE Vector finish_power(Vector x, Vector y, Vector ordinary) {
   power = size == 1 ? one : power;
   const auto has_sign = bit_cast<decltype(x < y)>(x) < 0;
   power = (has_sign & is_whole(y_size) & ~is_whole(y_size / 2)) ? -power : power;
-  const auto is_undefined = (x != x) | (y != y) | ((x < 0) & (size < infinity) & ~is_whole(y_size));
+  const auto is_undefined = (x != x) | (y != y) | ((x < 0) & (size < infinity) & ~is_whole(y_size));  // NOLINT: NaN
   power = is_undefined ? zero + Real(__builtin_nan("")) : power;
   return ((y == 0) | (x == 1)) ? one : power;
 }

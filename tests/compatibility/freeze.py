@@ -70,12 +70,18 @@ def freeze_models():
             features, _, case = best
             if freeze(case, options, FROZEN / min(features & missing)):
                 missing -= features
+    for flags in sorted((ROOT / "build/pytest").glob("**/case_*/flags.json")):
+        if missing and sum(path.stat().st_size for path in flags.parent.rglob("*")) <= 2 * LARGEST_CASE:
+            options = json.loads(flags.read_text())
+            features = features_of(flags.with_name("model.onnx"), *options)
+            if features & missing and freeze(flags.parent, options, FROZEN / min(features & missing)):
+                missing -= features
     if missing:
-        raise SystemExit(f"no small passing case in tests/python uses: {', '.join(sorted(missing))}")
+        raise SystemExit(f"no small passing case in build/pytest uses: {', '.join(sorted(missing))}")
 
 
 def main():
-    shutil.copytree(ROOT / "format", FROZEN / "schemas", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "format", FROZEN / "schemas", dirs_exist_ok=True, ignore=shutil.ignore_patterns("contracts"))
     recorded = set(SNAPSHOT.read_text().splitlines()) if SNAPSHOT.exists() else set()
     SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(recorded | current_surface())))
     freeze_models()

@@ -156,7 +156,7 @@ TEST(Executor, StaysUsableAfterAShapeError) {
   Session session(model_of([](Value x) { return reshape(exp(x * 0), {2, -1}) * 3; }));
   EXPECT_EQ(run(session, {1, 2}), (Floats{3, 3}));
   EXPECT_EQ(failure_of(session, {1, 2, 3}), "node \"the node\" (Test): shape [3] cannot become [2, -1]");
-  EXPECT_TRUE(session.output(0).empty());
+  EXPECT_THROW(session.output(0), Error);
   EXPECT_EQ(failure_of(session, {1, 2, 3}), "node \"the node\" (Test): shape [3] cannot become [2, -1]");
   EXPECT_EQ(run(session, {1, 2}), (Floats{3, 3}));
 }

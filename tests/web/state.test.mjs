@@ -259,18 +259,17 @@ describe('a cache that grows in place', () => {
         nodes: [node('Concat', ['past', 'token'], ['present'], { axis: 2 })],
         outputs: { present: floats(1, 2, 'all', 4) },
       }),
-      { state: 'auto' },
+      // Growing holds the old memory and the new for a moment, where copying would hold two whole caches with room to spare.
+      { state: 'auto', maxMemory: Math.floor(2.3 * cache.data.byteLength) },
     );
     const token = randomTensor([1, 2, 500, 4]);
     for (let seen = 0; seen < positions; seen += 500) model.run({ token });
-    const before = model.profile({ token }).memoryBytes;
     for (let run = 0; run < 3; run++) model.run({ token: randomTensor([1, 2, 1, 4]) });
     const { steps, memoryBytes } = model.profile({ token });
     assert.deepEqual(
       steps.map(({ kernel }) => kernel),
       ['transpose', 'extend'],
     );
-    // Growing holds the old memory and the new for a moment, where copying would hold two whole caches with room to spare.
-    assert.ok(memoryBytes === before && memoryBytes < 2.3 * cache.data.byteLength);
+    assert.ok(memoryBytes < 1.1 * cache.data.byteLength, `${memoryBytes} bytes`);
   });
 });

@@ -35,7 +35,9 @@ extern "C" {
 [[clang::export_name("mote_profile_lasting")]] size_t mote_profile_lasting(const mote_model* model) {
   size_t bytes = model->fixed_bytes;
   for (uint32_t index = 0; index < model->tensor_count; ++index) {
-    if (model->tensors[index].storage == mote::Storage::kHeap) bytes += model->tensors[index].bytes();
+    const mote::TensorState& tensor = model->tensors[index];
+    // One with no capacity is a window on another's memory.
+    if (tensor.storage == mote::Storage::kHeap) bytes += mote::min(tensor.bytes(), tensor.capacity);
   }
   return bytes;
 }

@@ -86,8 +86,8 @@ inline constexpr auto kProduct = [](auto a, auto b) { return a * b; };
 inline constexpr auto kIsEqual = [](auto a, auto b) { return a == b; };
 inline constexpr auto kIsLess = [](auto a, auto b) { return a < b; };
 inline constexpr auto kIsLessOrEqual = [](auto a, auto b) { return a <= b; };
-inline constexpr auto kLarger = [](auto a, auto b) { return ((a < b) | (b != b)) ? b : a; };
-inline constexpr auto kSmaller = [](auto a, auto b) { return ((b < a) | (b != b)) ? b : a; };
+inline constexpr auto kLarger = [](auto a, auto b) { return ((a < b) | (b != b)) ? b : a; };   // NOLINT: NaN
+inline constexpr auto kSmaller = [](auto a, auto b) { return ((b < a) | (b != b)) ? b : a; };  // NOLINT: NaN
 
 // For a function of one four-lane vector of From, which gives one of To.
 template <class To, class From, auto kFunction>

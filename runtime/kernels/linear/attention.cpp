@@ -136,7 +136,7 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
   }
   softmax_row(row, row, length);
   // One NaN makes the whole row NaN.
-  if (params.clears_nan() && row[0] != row[0]) __builtin_memset(row, 0, length * sizeof(float));
+  if (params.clears_nan() && __builtin_isnan(row[0])) __builtin_memset(row, 0, length * sizeof(float));
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
