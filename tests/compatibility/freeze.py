@@ -31,7 +31,10 @@ OPTIONS = [["--weights", name] for name in ("f16", "bf16", "int8", "int4")] + [
 def kind_of(graph):
     """Models of one kind nearly always use the same kernels."""
     operators = frozenset(node.op_type for node in graph.node)
-    return operators, tuple(port.type.tensor_type.elem_type for port in graph.input[:1]), bool(graph.initializer)
+    types = tuple(port.type.tensor_type.elem_type for port in graph.input[:1])
+    attributes = [each for node in graph.node for each in node.attribute]
+    precision = tuple(each.i for each in attributes if each.name in ("bits", "accuracy_level"))
+    return operators, types, bool(graph.initializer), precision
 
 
 def small_cases():
@@ -81,7 +84,7 @@ def freeze_models():
 
 
 def main():
-    shutil.copytree(ROOT / "format", FROZEN / "schemas", dirs_exist_ok=True, ignore=shutil.ignore_patterns("contracts"))
+    shutil.copytree(ROOT / "format", FROZEN / "schemas", dirs_exist_ok=True, ignore=shutil.ignore_patterns("contract*"))
     recorded = set(SNAPSHOT.read_text().splitlines()) if SNAPSHOT.exists() else set()
     SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(recorded | current_surface())))
     freeze_models()

@@ -1,5 +1,6 @@
 """Lists what users can depend on, a name to a line."""
 
+import ast
 import json
 import os
 import re
@@ -40,7 +41,7 @@ def without_comments(path):
 
 def c_surface():
     """Whole declarations, and the place of each field, since a program may have been compiled against them."""
-    for header in (ROOT / "runtime/include/mote").glob("*.h"):
+    for header in ROOT.glob("*/include/mote/*.h"):
         text = without_comments(header)
         yield from re.findall(r"#define MOTE_(?!FORMAT_VERSION)\w+ \S+", text)
         text = " ".join(re.sub(r'#.*|extern "C" \{', "", text).split())
@@ -67,6 +68,21 @@ def js_surface():
                 yield f"{owner} {member[1]}"
 
 
+def python_surface():
+    """Exported functions and classes, with their arguments and members."""
+    package = ROOT / "native/python/mote_onnx"
+    exported = re.findall(r'"(\w+)"', (package / "__init__.py").read_text().split("__all__")[1])
+    pending = [("", node) for path in package.glob("*.py") for node in ast.parse(path.read_text()).body]
+    for owner, node in pending:
+        name = node.target.id if isinstance(node, ast.AnnAssign) else getattr(node, "name", "_")
+        if not name.startswith("_") and (owner or name in exported):
+            yield owner + name
+            if isinstance(node, ast.ClassDef):
+                pending += [(f"{name}.", member) for member in node.body]
+            elif isinstance(node, ast.FunctionDef):
+                yield from (f"{owner}{name} {each.arg}" for each in node.args.args + node.args.kwonlyargs)
+
+
 def json_keys(value, path):
     if isinstance(value, list):
         for item in value:
@@ -88,4 +104,5 @@ def cli_surface():
 
 def current_surface():
     parts = {"c": c_surface(), "cli": cli_surface(), "format": all_features(), "js": js_surface()}
+    parts["python"] = python_surface()
     return {f"{part}: {line}" for part, lines in parts.items() for line in lines}
