@@ -16,8 +16,8 @@ class Trial : public GuardedMemory {
   // Any NaN matches any other.
   template <class T>
   void expect(T found, T expected) {
-    if (found != expected && (found == found || expected == expected))
-      differs_ = true;  // NOLINT(misc-redundant-expression)
+    if (found != expected && (found == found || expected == expected))  // NOLINT: NaN
+      differs_ = true;
   }
   template <class T>
   void expect(const T* found, const T* expected, size_t count) {
