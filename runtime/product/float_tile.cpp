@@ -12,29 +12,24 @@ MOTE_NOINLINE void copy_corner(const float* tile, float* out, size_t stride, siz
   }
 }
 
-// Moves the rows on by kSteps, and returns the weights that follow.
-template <size_t kSteps>
+// Moves the rows on by one, and returns the weights that follow.
 MOTE_INLINE const float* add_products(F32x4 (&sum)[kTileRows][2], const float* (&from)[kTileRows],
                                       const float* weights) {
-#pragma GCC unroll 8
-  for (size_t k = 0; k < kSteps; ++k) {
-    const F32x4 first = load(weights + k * kPanelWidth);
-    const F32x4 second = load(weights + k * kPanelWidth + kLanes);
+  const F32x4 first = load(weights);
+  const F32x4 second = load(weights + kLanes);
 #pragma GCC unroll 4
-    for (size_t i = 0; i < kTileRows; ++i) {
-      const F32x4 a = splat(from[i][k]);
-      sum[i][0] = in_order(multiply_add(a, first, sum[i][0]));
-      sum[i][1] = in_order(multiply_add(a, second, sum[i][1]));
-    }
+  for (size_t i = 0; i < kTileRows; ++i) {
+    const F32x4 a = splat(*from[i]);
+    sum[i][0] = in_order(multiply_add(a, first, sum[i][0]));
+    sum[i][1] = in_order(multiply_add(a, second, sum[i][1]));
   }
 #pragma GCC unroll 4
-  for (const float*& row : from) row = opaque(row + kSteps);
-  return opaque(weights + kSteps * kPanelWidth);
+  for (const float*& row : from) row = opaque(row + 1);
+  return opaque(weights + kPanelWidth);
 }
 
 // V8 does all of a basic block's loads before its arithmetic, so the inner loop's six loads and eight sums are as many
-// as x86 holds: unrolled, it spills. Versions that have relaxed SIMD keep the order that they are given.
-template <size_t kUnrolled>
+// as x86 holds: unrolled, it spills. So does the relaxed flavour, once binaryen has shrunk it.
 void multiply_tile(const Product& product, const float* panel, const float* bias, float* out, size_t width) {
   float start[kPanelWidth] = {};
   if (bias != nullptr && width < kPanelWidth) copy_corner(bias, start, 0, 1, width);
@@ -56,13 +51,8 @@ void multiply_tile(const Product& product, const float* panel, const float* bias
 #pragma GCC unroll 4
       for (size_t i = 0; i < kTileRows; ++i) from[i] = static_cast<const float*>(rows[i]) + *segment;
       const float* const end = weights + length * kPanelWidth;
-      if constexpr (kUnrolled > 1) {
-        const float* const whole = weights + length / kUnrolled * kUnrolled * kPanelWidth;
-        while (weights != whole) weights = add_products<kUnrolled>(sum, from, weights);
-        if (weights == end) continue;
-      }
       do {
-        weights = add_products<1>(sum, from, weights);
+        weights = add_products(sum, from, weights);
       } while (weights != end);
     }
     const bool whole = left >= static_cast<ptrdiff_t>(kTileRows) && width == kPanelWidth;
@@ -84,9 +74,6 @@ void multiply_tile(const Product& product, const float* panel, const float* bias
 
 }  // namespace
 
-constinit const FloatTile kVectorFloatTile = {multiply_tile<1>};
-#ifdef __wasm_relaxed_simd__
-constinit const FloatTile kRelaxedFloatTile = {multiply_tile<4>};
-#endif
+constinit const FloatTile kVectorFloatTile = {multiply_tile};
 
 }  // namespace mote
