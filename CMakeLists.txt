@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.26)
 project(mote VERSION 1.0.0 LANGUAGES CXX)
 
 option(MOTE_TOOLS "Build the converter, the command and the tests too; needs scripts/setup" OFF)
-option(MOTE_AVX2 "On x86-64, add kernels for AVX2 and FMA, which are chosen at run time" ON)
+option(MOTE_WIDE_KERNELS "Add kernels for AVX2 and AVX-512, or for NEON, which are chosen at run time" ON)
 option(MOTE_FUZZERS "Define the libFuzzer targets" OFF)
 option(MOTE_PRECOMPILE_HEADERS "Precompile third-party headers, once for all checkouts" OFF)
 set(MOTE_RUNTIME_OPTIMIZATION -O2 CACHE STRING "Optimisation flag for the runtime")

@@ -40,7 +40,7 @@ double time_run(convert::Session& session) {
   return now_in_seconds() - start;
 }
 
-Timing measure(convert::Session& session, std::optional<int64_t> runs) {
+Timing measure(convert::Session& session, std::optional<int64_t> runs, bool deterministic) {
   // The first run plans, and WebAssembly takes a while to reach its optimised code.
   double fastest = time_run(session);
   for (const double start = now_in_seconds(); now_in_seconds() - start < kWarmUpSeconds;) {
@@ -49,7 +49,7 @@ Timing measure(convert::Session& session, std::optional<int64_t> runs) {
   if (!runs)
     runs = std::clamp(static_cast<int64_t>(kMeasuringSeconds / 2 / std::max(fastest, 1e-5)), kLeastRuns, kMostRuns);
 
-  Timing timing{.steps = time_steps(session), .peak_rate = measure_peak_rate()};
+  Timing timing{.steps = time_steps(session), .peak_rate = measure_peak_rate(deterministic)};
   for (int64_t run = 0; run < *runs; ++run) {
     timing.seconds.push_back(time_run(session));
     const std::vector<StepCost> costs = time_steps(session);
@@ -57,7 +57,7 @@ Timing measure(convert::Session& session, std::optional<int64_t> runs) {
       timing.steps[i].seconds = std::min(timing.steps[i].seconds, costs[i].seconds);
   }
   std::sort(timing.seconds.begin(), timing.seconds.end());
-  timing.peak_rate = std::max(timing.peak_rate, measure_peak_rate());
+  timing.peak_rate = std::max(timing.peak_rate, measure_peak_rate(deterministic));
   return timing;
 }
 
@@ -109,7 +109,7 @@ int bench(const Arguments& arguments) {
   const auto session = open_model(arguments.operands()[0], arguments);
   if (uses_board(arguments)) return bench_on_board(*session, arguments);
   if (const auto input = set_example_inputs(*session, arguments)) fail(ask_for_shape(*input));
-  const Timing timing = measure(*session, runs);
+  const Timing timing = measure(*session, runs, arguments.has("--deterministic"));
   const std::vector<StepFacts> steps = describe_steps(session->model());
   if (arguments.has("--json")) {
     print_json(to_json(timing, steps, *session));

@@ -2,7 +2,8 @@
 
 namespace mote::cli {
 
-// The float32 multiply-adds a second that this processor reaches now, with 128-bit vectors held in registers.
-double measure_peak_rate();
+// The float32 multiply-adds a second that this processor reaches now, in registers, with the vectors that the kernels
+// use.
+double measure_peak_rate(bool deterministic);
 
 }  // namespace mote::cli

@@ -29,24 +29,24 @@ function(mote_add_runtime_flavour flavour)
   endif()
 endfunction()
 
-# Adds the second set of kernels that runtime/core/flavours.h chooses. Renaming the namespaces keeps the linker from
-# taking one set's inline functions for the other's.
-function(mote_add_avx2_kernels target)
+# mote_add_wide_flavour(NAME FLAG...) adds a set of kernels that runtime/core/flavours.h chooses among. Renaming the
+# namespaces keeps the linker from taking one set's inline functions for another's.
+function(mote_add_wide_flavour name)
   set(sources ${MOTE_RUNTIME_SOURCES})
   list(FILTER sources INCLUDE REGEX "/runtime/(kernels|product|math|core/(message|slot_table|step|tensor|type))[/.]")
   # This one slot belongs to the executor.
   file(STRINGS runtime/kernels/slots.def slots REGEX "^MOTE_SLOT")
   list(REMOVE_ITEM slots "MOTE_SLOT(state)")
   list(JOIN slots "\n" slots)
-  file(CONFIGURE OUTPUT generated/avx2_slots.def CONTENT "${slots}\n")
+  file(CONFIGURE OUTPUT generated/wide_slots.def CONTENT "${slots}\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/kernels/slots.def)
-  add_library(mote_avx2 OBJECT ${sources})
-  target_compile_options(mote_avx2 PRIVATE ${MOTE_RUNTIME_FLAGS} ${MOTE_WARNINGS} -mavx2 -mfma)
-  target_compile_definitions(mote_avx2 PRIVATE MOTE_AVX2 MOTE_SLOTS_FILE="avx2_slots.def" mote=mote_avx2
-                                               flatbuffers=flatbuffers_avx2 mote_type_name=mote_avx2_type_name)
-  target_link_libraries(mote_avx2 PRIVATE mote_format)
-  target_sources(${target} PRIVATE $<TARGET_OBJECTS:mote_avx2>)
-  set_source_files_properties(runtime/core/loader.cpp PROPERTIES COMPILE_DEFINITIONS MOTE_HAS_AVX2)
+  add_library(mote_${name} OBJECT ${sources})
+  target_compile_options(mote_${name} PRIVATE ${MOTE_RUNTIME_FLAGS} ${MOTE_WARNINGS} ${ARGN})
+  target_compile_definitions(mote_${name} PRIVATE MOTE_WIDE MOTE_SLOTS_FILE="wide_slots.def" mote=mote_${name}
+                             flatbuffers=flatbuffers_${name} mote_type_name=mote_${name}_type_name)
+  target_link_libraries(mote_${name} PRIVATE mote_format)
+  target_sources(mote_runtime PRIVATE $<TARGET_OBJECTS:mote_${name}>)
+  set_property(SOURCE runtime/core/flavours.cpp PROPERTY COMPILE_DEFINITIONS MOTE_HAS_WIDE_FLAVOURS)
 endfunction()
 
 if(EMSCRIPTEN)
@@ -74,7 +74,10 @@ else()
                            "SHELL:-include \"${PROJECT_SOURCE_DIR}/embedded/library/prelude.h\"")
   endif()
   add_library(mote::runtime ALIAS mote_runtime)
-  if(MOTE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-    mote_add_avx2_kernels(mote_runtime)
+  if(MOTE_WIDE_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    mote_add_wide_flavour(avx2 -mavx2 -mfma)
+    mote_add_wide_flavour(avx512 -mavx2 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+  elseif(MOTE_WIDE_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    mote_add_wide_flavour(neon)
   endif()
 endif()

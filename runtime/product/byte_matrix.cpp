@@ -1,5 +1,6 @@
 #include "runtime/product/byte_matrix.h"
 
+#include "runtime/product/byte_piece.h"
 #include "runtime/product/pair_tile.h"
 
 namespace mote {
@@ -21,40 +22,6 @@ MOTE_NOINLINE void widen_row(I16x8* to, const uint8_t* from, size_t depth, uint8
     *to = load<I16x8>(rest);
   }
 }
-
-// Some rows and columns of b.
-struct Piece {
-  // Rows 0 and 1 as four vectors of four columns. There must be kByteStrip columns.
-  MOTE_INLINE void read_pair(I16x8 pairs[4]) const {
-    const U8x16 first = load<U8x16>(data) ^ flip;
-    const U8x16 second = load<U8x16>(data + stride) ^ flip;
-    const U8x16 low = interleave_low(first, second);
-    const U8x16 high = interleave_high(first, second);
-    pairs[0] = widen_low(low);
-    pairs[1] = widen_high(low);
-    pairs[2] = widen_low(high);
-    pairs[3] = widen_high(high);
-  }
-
-  Piece from(size_t row, size_t column) const {
-    return {data + row * stride + column, stride, rows - row, columns - column, flip};
-  }
-
-  // Its first kByteDepth rows and kByteStrip columns, copied to `buffer` since it has fewer. What fills the rest does
-  // not matter: those rows meet zeros in a, and those columns are never stored.
-  MOTE_NOINLINE Piece padded(uint8_t (&buffer)[kByteDepth * kByteStrip]) const {
-    for (size_t row = 0; row < kByteDepth; ++row) {
-      store(buffer + row * kByteStrip, row < rows ? load_bytes(data + row * stride, columns) : U8x16{});
-    }
-    return {buffer, kByteStrip, kByteDepth, kByteStrip, flip};
-  }
-
-  const uint8_t* data;
-  size_t stride;
-  size_t rows;
-  size_t columns;
-  uint8_t flip;
-};
 
 // Writes `depth` rows, an even number, of kByteStrip columns as two panels of eight columns.
 MOTE_NOINLINE void widen_strip(I16x8* left, I16x8* right, Piece piece, size_t depth, const I16x8* zero_points) {
@@ -98,21 +65,6 @@ MOTE_NOINLINE void add_rows(U32x4* sums, const I16x8* a, Piece piece, size_t str
   }
 }
 
-// Strips cross the rows of b, where every read would wait for memory. Along them, the prefetcher runs ahead.
-MOTE_NOINLINE void fetch_into_cache(Piece piece, size_t rows) {
-  constexpr size_t kCacheLine = 64;
-  const volatile uint8_t* row = piece.data;
-  for (size_t k = 0; k < min(rows, piece.rows); ++k, row += piece.stride) {
-    for (size_t column = 0; column < piece.columns; column += kCacheLine) static_cast<void>(+row[column]);
-  }
-}
-
-const ByteCoding& coding_of(const Weights& weights) { return static_cast<const ByteWeights&>(weights).coding; }
-
-Piece piece_of(const Weights& weights) {
-  return {weights.as<uint8_t>(), weights.row_stride, weights.depth, weights.columns, coding_of(weights).flip};
-}
-
 void pack_rows(const Product& product) {
   const ByteCoding& coding = static_cast<const ByteRows&>(product).coding;
   const size_t depth = product.segment_length;
@@ -152,10 +104,8 @@ size_t stream(const Product& product, const Weights& weights, size_t begin, size
 const void* read_panel(const Weights& weights, size_t column, size_t width) {
   const Piece strip = piece_of(weights).from(0, column);
   if (column == 0) fetch_into_cache(strip, strip.rows);
-  int16_t pairs[2 * kByteStrip] = {};
-  for (size_t lane = 0; lane < 2 * width; ++lane) pairs[lane] = coding_of(weights).zero_point(column + lane / 2);
-  const I16x8 zero_points[4] = {load<I16x8>(pairs), load<I16x8>(pairs + 8), load<I16x8>(pairs + 16),
-                                load<I16x8>(pairs + 24)};
+  I16x8 zero_points[4];
+  read_zero_points(weights, column, width, zero_points);
   auto* panels = static_cast<I16x8*>(weights.expanded);
   const size_t depth = round_up(strip.rows, kByteDepth);
   const size_t whole = width < kByteStrip ? 0 : strip.rows / kByteDepth * kByteDepth;

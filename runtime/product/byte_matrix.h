@@ -1,6 +1,6 @@
 // The operands of ByteMatrix: the exact int32 product of two row-major 8-bit matrices, less their zero points.
 //
-// Both are widened to 16 bits a piece at a time, with pairs along the depth side by side for dot_pairs(). That costs
+// Both are rearranged a piece at a time, with neighbours along the depth side by side for a dot instruction. That costs
 // little beside the products, so the right one needs no packed layout and may be computed at run time.
 #pragma once
 
@@ -9,7 +9,7 @@
 namespace mote {
 
 // Results are written in whole tiles of kTileRows by kByteStrip. Scratch holds an int16_t for each element of the rows,
-// or of one strip, with the depth rounded up to kByteDepth.
+// or of kPanelsAtOnce strips, with the depth rounded up to kByteDepth.
 inline constexpr size_t kByteStrip = 16;
 inline constexpr size_t kByteDepth = 8;
 inline constexpr size_t kFewByteRows = 2;

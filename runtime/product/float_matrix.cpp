@@ -129,6 +129,6 @@ size_t stream(const Product& product, const Weights& weights, size_t begin, size
 
 }  // namespace
 
-constinit const Float32Matrix kVectorFloat32Matrix = {float_kernels(read_panel, stream, kFewRows)};
+constinit const Float32Matrix kVectorFloat32Matrix = {float_kernels(kTileReader<read_panel>, stream, kFewRows)};
 
 }  // namespace mote

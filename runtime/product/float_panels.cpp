@@ -22,8 +22,12 @@ void add_row(const Weights& weights, size_t column, size_t spacing, const float*
 
 const void* read_float_panel(const Weights& weights, size_t column, size_t width) {
   const float* stored = weights.as<float>() + (weights.group * weights.columns + column) * weights.depth;
-  if (width == kPanelWidth) return stored;
-  fill_panel(static_cast<float*>(weights.expanded), stored, width, weights.depth, width);
+  const size_t whole = kIsWide ? width / kPanelWidth * kPanelWidth : 0;
+  if (width == (kIsWide ? whole : kPanelWidth)) return stored;
+  auto* panels = static_cast<float*>(weights.expanded);
+  const size_t last = whole * weights.depth;
+  if (last != 0) __builtin_memcpy(panels, stored, last * sizeof(float));
+  fill_panel(panels + last, stored + last, width - whole, weights.depth, width - whole);
   return weights.expanded;
 }
 

@@ -26,11 +26,27 @@ size_t stream_panels(const Product& product, const Weights& weights, size_t begi
   return stream_panels(product, weights, begin, end, out, kAddRow);
 }
 
-constexpr ProductKernels float_kernels(decltype(ProductKernels::read_panel) read_panel,
-                                       decltype(ProductKernels::stream) stream, uint8_t few_rows = kTileRows - 1) {
+using ReadPanel = const void*(const Weights& weights, size_t column, size_t width);
+
+// Expands a tile's panels one after the other.
+template <ReadPanel kRead>
+const void* read_each_panel(const Weights& weights, size_t column, size_t width) {
+  Weights part = weights;
+  for (size_t j = 0; j < width; j += kPanelWidth) {
+    part.expanded = static_cast<float*>(weights.expanded) + j * weights.depth;
+    kRead(part, column + j, min(kPanelWidth, width - j));
+  }
+  return weights.expanded;
+}
+
+template <ReadPanel kRead>
+inline constexpr ReadPanel* kTileReader = kIsWide ? read_each_panel<kRead> : kRead;
+
+constexpr ProductKernels float_kernels(ReadPanel* read_panel, decltype(ProductKernels::stream) stream,
+                                       uint8_t few_rows = kTileRows - 1) {
   // Scalar registers do not hold a stream's sums, and there the tile takes a single row as quickly.
   if (!kHasVectorUnit) return {kPanelWidth, sizeof(float), 0, nullptr, nullptr, read_panel, multiply_float_panel};
-  return {kPanelWidth, sizeof(float), few_rows, nullptr, stream, read_panel, multiply_float_panel};
+  return {kTileWidth, sizeof(float), few_rows, nullptr, stream, read_panel, multiply_float_panel};
 }
 
 // The body of an AddRow. `read(panel, k, left, right)` gives row k of one of the four panels.

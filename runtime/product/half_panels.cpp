@@ -131,13 +131,13 @@ size_t stream_raised(const Product& product, const Weights& weights, size_t begi
 }
 
 template <WidenEight kWiden>
-constexpr ProductKernels kKernels = float_kernels(read_panel<kWiden>, stream_panels<add_row<kWiden>>);
+constexpr ProductKernels kKernels = float_kernels(kTileReader<read_panel<kWiden>>, stream_panels<add_row<kWiden>>);
 
 }  // namespace
 
 constinit const Float16Panels kVectorFloat16Panels = {kKernels<widen_f16>};
 constinit const RaisedFloat16Panels kVectorRaisedFloat16Panels = {
-    float_kernels(read_panel<widen_raised>, stream_raised)};
+    float_kernels(kTileReader<read_panel<widen_raised>>, stream_raised)};
 constinit const BFloat16Panels kVectorBFloat16Panels = {kKernels<widen_eight_bf16>};
 
 }  // namespace mote

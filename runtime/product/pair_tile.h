@@ -39,28 +39,4 @@ MOTE_INLINE void add_pairs(PairTile& totals, const I16x8* rows, const I16x8* b, 
   while (add_pair(0) && add_pair(1) && add_pair(2) && add_pair(3)) b = opaque(b + 2 * kPairs);
 }
 
-#ifdef MOTE_AVX2
-// A row's two vectors are one register.
-template <>
-MOTE_INLINE void add_pairs<add_dot_pairs>(PairTile& totals, const I16x8* rows, const I16x8* b, size_t pairs) {
-  constexpr size_t kPairs = 4;
-  __m256i sums[kTileRows];
-  __builtin_memcpy(sums, totals, sizeof sums);
-  const auto add_pair = [&](size_t pair) __attribute__((always_inline)) {
-    const auto right = load<__m256i>(b + 2 * pair);
-#pragma GCC unroll 4
-    for (size_t row = 0; row < kTileRows; ++row) {
-      const __m256i left = _mm256_set1_epi32(load<int32_t>(reinterpret_cast<const int32_t*>(rows + row) + pair));
-      sums[row] = _mm256_add_epi32(sums[row], _mm256_madd_epi16(left, right));
-    }
-  };
-  for (; pairs >= kPairs; pairs -= kPairs, rows += kTileRows, b += 2 * kPairs) {
-#pragma GCC unroll 4
-    for (size_t pair = 0; pair < kPairs; ++pair) add_pair(pair);
-  }
-  for (size_t pair = 0; pair < pairs; ++pair) add_pair(pair);
-  __builtin_memcpy(totals, sums, sizeof sums);
-}
-#endif
-
 }  // namespace mote

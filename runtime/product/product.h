@@ -8,6 +8,11 @@ namespace mote {
 
 // Pointers are given eight bytes on every target, since scratch is planned on the host.
 inline constexpr size_t kPointerBytes = 8;
+
+// Weights::expanded has room for so many panels: on any target, and on this one.
+inline constexpr size_t kMostPanels = 4;
+inline constexpr size_t kPanelsAtOnce = kIsWide ? kMostPanels : 1;
+
 // Has a value computed where it is written. The compiler would otherwise finish one sum at a time, keeping the operands
 // of all the others alive, and the versions of V8 that have relaxed SIMD follow its order.
 template <class Vector>

@@ -15,8 +15,7 @@ float round_row(const float* row, size_t depth, int8_t* to) {
   const float range = largest < bit_cast<uint32_t>(kInfinity) ? bit_cast<float>(largest) : kNaN;
   const float inverse = 127 / range;
 #pragma GCC unroll 4
-  for (size_t k = 0; k < depth; ++k)
-    to[k] = static_cast<int8_t>(bit_cast<uint32_t>(row[k] * inverse + detail::kRounder));
+  for (size_t k = 0; k < depth; ++k) to[k] = static_cast<int8_t>(bit_cast<uint32_t>(row[k] * inverse + kRounder));
   return range / 127;
 }
 

@@ -123,8 +123,9 @@ void add_row(const Weights& weights, size_t column, size_t spacing, const float*
 }
 
 template <int kBits>
-constexpr ProductKernels kKernels = kHasVectorUnit ? float_kernels(read_panel<kBits>, stream_panels<add_row<kBits>>)
-                                                   : float_kernels(read_panel<kBits>, nullptr, 0);
+constexpr ProductKernels kKernels =
+    kHasVectorUnit ? float_kernels(kTileReader<read_panel<kBits>>, stream_panels<add_row<kBits>>)
+                   : float_kernels(read_panel<kBits>, nullptr, 0);
 
 }  // namespace
 

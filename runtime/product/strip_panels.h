@@ -16,7 +16,8 @@ namespace mote {
 // Streaming takes 11 instructions where a tile takes 6 to 8, but pads no rows and expands no weights.
 inline constexpr size_t kFewStripRows = 5;
 
-// Rounds to integers from -limit to limit. With `as_bytes`, a pair's four bytes hold it twice as int8_t.
+// Rounds to integers from -limit to limit. With `as_bytes`, a pair's four bytes hold it twice as int8_t; or, in a wide
+// flavour, each vector begins with its eight integers plus kRowByteOffset, in the order 0, 2, 1, 3, 4, 6, 5, 7.
 void pack_strip_rows(const Product& product, float limit, bool as_bytes);
 
 template <int kBits>

@@ -1,16 +1,23 @@
 #include "runtime/product/strip_panels.h"
+#include "runtime/product/wide/stored_run.h"
 
 namespace mote {
 namespace {
 
-// Adding this leaves a small number's nearest integer, ties to even, in the low bits.
-constexpr float kRounder = 0x1.8p23F;
 // Weights come from memory quicker in several long streams than in one.
 constexpr size_t kStreams = 4;
 // Keeps a scale and its inverse normal.
 constexpr float kLeastRange = 0x1p-110F;
 
 MOTE_INLINE I32x4 larger(I32x4 a, I32x4 b) { return a > b ? a : b; }
+
+MOTE_INLINE U8x16 low_bytes(U8x16 x) {
+#ifdef MOTE_WIDE
+  return __builtin_shufflevector(x, x, 0, 4, 2, 6, 8, 12, 10, 14, 0, 0, 0, 0, 0, 0, 0, 0) + kRowByteOffset;
+#else
+  return __builtin_shufflevector(x, x, 0, 2, 0, 2, 4, 6, 4, 6, 8, 10, 8, 10, 12, 14, 12, 14);
+#endif
+}
 
 // Writes a vector for each kRunUnit floats, kTileRows vectors apart.
 MOTE_NOINLINE void round_run(const float* from, size_t length, float limit, bool as_bytes, I16x8* to, float& scale,
@@ -31,10 +38,7 @@ MOTE_NOINLINE void round_run(const float* from, size_t length, float limit, bool
     };
     const I16x8 integers = narrow_to_int16(rounded(k), rounded(k + kLanes));
     total += dot_pairs(integers, I16x8{} + 1);
-    const auto bytes = bit_cast<U8x16>(integers);
-    *to = as_bytes ? bit_cast<I16x8>(
-                         __builtin_shufflevector(bytes, bytes, 0, 2, 0, 2, 4, 6, 4, 6, 8, 10, 8, 10, 12, 14, 12, 14))
-                   : integers;
+    *to = as_bytes ? bit_cast<I16x8>(low_bytes(bit_cast<U8x16>(integers))) : integers;
   }
   sum = static_cast<int32_t>(total[0] + total[1] + total[2] + total[3]);
 }
@@ -45,6 +49,9 @@ template <int kBits>
 MOTE_INLINE void sum_run(const uint16_t* from, size_t length, const uint32_t* a, U32x4 row_sum, U32x4* totals) {
   constexpr size_t kInElement = 16 / kBits;
   const uint16_t* const end = from + length * kBits;
+#ifdef MOTE_AVX
+  add_stored_run<kBits>(from, end, a, totals);
+#else
   do {
 #pragma GCC unroll 4
     for (size_t pair = 0; pair < kRunUnit / 2; ++pair) {
@@ -58,6 +65,7 @@ MOTE_INLINE void sum_run(const uint16_t* from, size_t length, const uint32_t* a,
     a = opaque(a + kTileRows * kLanes);
     from = opaque(from + kRunUnit * kBits);
   } while (from != end);
+#endif
 #pragma GCC unroll 4
   for (size_t part = 0; part < kStripParts; ++part) {
     // The highest code is signed, and so is centred already.
@@ -199,6 +207,7 @@ size_t stream_strips(const Product& product, const Weights& given, size_t begin,
 }
 
 template size_t stream_strips<4>(const Product&, const Weights&, size_t, size_t, void*);
+template size_t stream_strips<8>(const Product&, const Weights&, size_t, size_t, void*);
 
 MOTE_NOINLINE void load_columns(const float* from, size_t count, F32x4* vectors, size_t vector_count) {
   for (size_t i = 0, at = 0; i < vector_count; ++i, at += kLanes) {

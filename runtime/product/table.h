@@ -3,6 +3,7 @@
 
 #include "runtime/product/int8/microkernels.h"
 #include "runtime/product/product.h"
+#include "runtime/simd/dots.h"
 
 namespace mote {
 
@@ -11,7 +12,11 @@ inline constexpr size_t kPanelWidth = 8;
 // A single row meets four panels at once, to keep enough sums in flight.
 inline constexpr size_t kRowWidth = 4 * kPanelWidth;
 
-// Multiplies every row by one whole panel of floats, and writes `width` columns. `bias` has as many, or is null.
+// The columns of a register tile of floats.
+inline constexpr size_t kTileWidth = kIsWide ? max<size_t>(2 * kPanelWidth, 2 * kWideLanes) : kPanelWidth;
+
+// Multiplies every row by as many whole panels of floats, one after the other, as hold `width` columns: at most
+// kTileWidth. `bias` has as many, or is null.
 struct FloatTile {
   void (*multiply)(const Product& product, const float* panel, const float* bias, float* out, size_t width);
 };

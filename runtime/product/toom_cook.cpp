@@ -32,8 +32,9 @@ struct Vanishing {
     return value;
   }
   // Weighs every second value by the terms.
-  MOTE_INLINE F32x4 apply(const F32x4* values) const {
-    F32x4 sum = values[2 * degree];
+  template <class V>
+  MOTE_INLINE V apply(const V* values) const {
+    V sum = values[2 * degree];
 #pragma GCC unroll 4
     for (size_t i = 0; i < degree; ++i) sum += values[2 * i] * terms[i];
     return sum;
@@ -57,7 +58,8 @@ struct Weights {
   static constexpr size_t kIn = 2 * kPairs - 1;
   static constexpr size_t kOut = 2 * kPairs + 2;
 
-  static MOTE_INLINE void apply(const F32x4* taps, F32x4* out) {
+  template <class V>
+  static MOTE_INLINE void apply(const V* taps, V* out) {
     constexpr float kAtZero = 1 / Vanishing<kPairs>(kPairs).at(0);
     out[0] = taps[0] * kAtZero;
     out[kOut - 1] = taps[kIn - 1];
@@ -65,8 +67,8 @@ struct Weights {
       constexpr float kPoint = kPoints<kPairs>[kPair];
       constexpr float kSquare = kPoint * kPoint;
       constexpr float kScale = 1 / (2 * kSquare * Vanishing<kPairs>(kPair).at(kSquare));
-      F32x4 even = taps[kIn - 1] * kSquare + taps[kIn - 3];
-      F32x4 odd = taps[kIn - 2];
+      V even = taps[kIn - 1] * kSquare + taps[kIn - 3];
+      V odd = taps[kIn - 2];
       if constexpr (kIn == 5) {
         even = even * kSquare + taps[0];
         odd = odd * kSquare + taps[1];
@@ -82,14 +84,15 @@ struct Inputs {
   static constexpr size_t kIn = 2 * kPairs + 2;
   static constexpr size_t kOut = kIn;
 
-  static MOTE_INLINE void apply(const F32x4* pixels, F32x4* out) {
+  template <class V>
+  static MOTE_INLINE void apply(const V* pixels, V* out) {
     constexpr Vanishing<kPairs> kAll(kPairs);
     out[0] = kAll.apply(pixels);
     out[kOut - 1] = kAll.apply(pixels + 1);
     for_each_pair<kPairs>([&]<size_t kPair>() {
       constexpr Vanishing<kPairs> kOthers(kPair);
-      const F32x4 even = kOthers.apply(pixels + 2);
-      const F32x4 odd = kOthers.apply(pixels + 1) * kPoints<kPairs>[kPair];
+      const V even = kOthers.apply(pixels + 2);
+      const V odd = kOthers.apply(pixels + 1) * kPoints<kPairs>[kPair];
       out[1 + 2 * kPair] = even + odd;
       out[2 + 2 * kPair] = even - odd;
     });
@@ -101,13 +104,14 @@ struct Outputs {
   static constexpr size_t kIn = 2 * kPairs + 2;
   static constexpr size_t kOut = kCellWidth;
 
-  static MOTE_INLINE void apply(const F32x4* products, F32x4* out) {
+  template <class V>
+  static MOTE_INLINE void apply(const V* products, V* out) {
     out[0] = products[0];
     out[3] = products[kIn - 1];
     for_each_pair<kPairs>([&]<size_t kPair>() {
       constexpr float kPoint = kPoints<kPairs>[kPair];
-      const F32x4 even = products[1 + 2 * kPair] + products[2 + 2 * kPair];
-      const F32x4 odd = products[1 + 2 * kPair] - products[2 + 2 * kPair];
+      const V even = products[1 + 2 * kPair] + products[2 + 2 * kPair];
+      const V odd = products[1 + 2 * kPair] - products[2 + 2 * kPair];
       out[0] += even;
       out[1] = kPair == 0 ? odd * kPoint : out[1] + odd * kPoint;
       out[2] = kPair == 0 ? even * (kPoint * kPoint) : out[2] + even * (kPoint * kPoint);
@@ -116,18 +120,21 @@ struct Outputs {
   }
 };
 
-template <class Matrix>
+template <class Matrix, class V = Floats>
 void transform(const float* from, size_t from_step, float* to, size_t to_step, size_t count) {
+  if constexpr (kLanesOf<V> > kLanes) {
+    if (count < kLanesOf<V>) return transform<Matrix, F32x4>(from, from_step, to, to_step, count);
+  }
   // The last vector overlaps the one before it rather than run past the end.
-  for (size_t at = 0;; at = min(at + kLanes, count - kLanes)) {
-    F32x4 in[Matrix::kIn];
-    F32x4 out[Matrix::kOut];
+  for (size_t at = 0;; at = min(at + kLanesOf<V>, count - kLanesOf<V>)) {
+    V in[Matrix::kIn];
+    V out[Matrix::kOut];
 #pragma GCC unroll 8
-    for (size_t i = 0; i < Matrix::kIn; ++i) in[i] = load(from + at + i * from_step);
+    for (size_t i = 0; i < Matrix::kIn; ++i) in[i] = load<V>(from + at + i * from_step);
     Matrix::apply(in, out);
 #pragma GCC unroll 8
     for (size_t i = 0; i < Matrix::kOut; ++i) store(to + at + i * to_step, out[i]);
-    if (at + kLanes == count) return;
+    if (at + kLanesOf<V> == count) return;
   }
 }
 

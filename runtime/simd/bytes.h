@@ -122,12 +122,29 @@ MOTE_INLINE U8x16 narrow_to_bytes(I32x4 a, I32x4 b, I32x4 c, I32x4 d) {
 MOTE_INLINE U32x4 dot_pairs(I16x8 a, I16x8 b) {
 #ifdef __SSE2__
   return bit_cast<U32x4>(__builtin_ia32_pmaddwd128(a, b));
+#elif defined(MOTE_NEON)
+  return bit_cast<U32x4>(vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b)));
 #else
   const auto pair = [&](int at) { return static_cast<uint32_t>(a[at] * b[at] + a[at + 1] * b[at + 1]); };
   return U32x4{pair(0), pair(2), pair(4), pair(6)};
 #endif
 }
 
+#endif
+
+#ifdef MOTE_AVX
+// These instructions narrow each 128 bits by themselves, so the result's words are put in order afterwards.
+MOTE_INLINE auto narrow_to_bytes(IntsOf<Floats> a, IntsOf<Floats> b, IntsOf<Floats> c, IntsOf<Floats> d) {
+#ifdef __AVX512F__
+  const auto pack = [](auto x, auto y) { return _mm512_packs_epi32(bit_cast<__m512i>(x), bit_cast<__m512i>(y)); };
+  const auto words = bit_cast<BitsOf<Floats>>(_mm512_packus_epi16(pack(a, b), pack(c, d)));
+  return __builtin_shufflevector(words, words, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+#else
+  const auto pack = [](auto x, auto y) { return _mm256_packs_epi32(bit_cast<__m256i>(x), bit_cast<__m256i>(y)); };
+  const auto words = bit_cast<BitsOf<Floats>>(_mm256_packus_epi16(pack(a, b), pack(c, d)));
+  return __builtin_shufflevector(words, words, 0, 4, 1, 5, 2, 6, 3, 7);
+#endif
+}
 #endif
 
 // The first `count` lanes, at most eight; the others are zero.

@@ -38,7 +38,7 @@ def test_fetch_content_needs_only_flatbuffers(native, tmp_path, monkeypatch):
     monkeypatch.setenv("MOTE_CACHE", str(tmp_path / "nothing"))
     quickly = [
         "-DMOTE_RUNTIME_OPTIMIZATION=-O0",
-        "-DMOTE_AVX2=OFF",
+        "-DMOTE_WIDE_KERNELS=OFF",
         f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache;base_dir={ROOT}",
     ]
     build = classify(native, f"-DMOTE_FLATBUFFERS_INCLUDE={include}", *quickly)

@@ -103,36 +103,40 @@ void map_conversion(void* out, const void* a, const void*, const void*, size_t c
   for (; count > 0; --count, ++from, ++to) store(to, static_cast<To>(kFunction(Vector{load<From>(from)})[0]));
 }
 
-// Runs `function` on the last one to three floats, padded to a vector. `b` is null for a function of one operand.
+// Runs `function` on the floats that do not fill a vector, padded to one. `b` is null for a function of one operand.
 void map_last_floats(ElementFunction function, float* out, const float* a, const float* b, size_t count, float alpha,
                      float beta);
 
 // For functions so short that the loop's own instructions would count.
 inline constexpr int kUnrolled = kHasVectorUnit ? 4 : 1;
 
-// For f(F32x4), f(F32x4, F32x4) and f(F32x4, alpha, beta), which give an F32x4.
+template <class Result, class... Operands>
+Result result_of(Result (*)(Operands...));
+
+// For f(V), f(V, V) and f(V, alpha, beta), which give a V: Floats, or F32x4.
 template <auto kFunction, int kVectors = 1>
 void map_floats(void* out, const void* a, const void* b, const void*, size_t count, float alpha, float beta) {
-  constexpr bool kBinary = requires(F32x4 x) { kFunction(x, x); };
+  using V = decltype(result_of(kFunction));
+  constexpr bool kBinary = requires(V x) { kFunction(x, x); };
   auto* to = static_cast<float*>(out);
   const auto* x = static_cast<const float*>(a);
   const auto* y = kBinary ? static_cast<const float*>(b) : nullptr;
   const auto run = [&]<int kCount>() __attribute__((always_inline)) {
     MOTE_PLAIN_LOOP
-    for (; count >= kCount * kLanes; count -= kCount * kLanes) {
+    for (; count >= kCount * kLanesOf<V>; count -= kCount * kLanesOf<V>) {
 #pragma GCC unroll 4
-      for (size_t i = 0; i < kCount * kLanes; i += kLanes) {
+      for (size_t i = 0; i < kCount * kLanesOf<V>; i += kLanesOf<V>) {
         if constexpr (kBinary) {
-          store(to + i, kFunction(load(x + i), load(y + i)));
-        } else if constexpr (requires { kFunction(load(x)); }) {
-          store(to + i, kFunction(load(x + i)));
+          store(to + i, kFunction(load<V>(x + i), load<V>(y + i)));
+        } else if constexpr (requires { kFunction(load<V>(x)); }) {
+          store(to + i, kFunction(load<V>(x + i)));
         } else {
-          store(to + i, kFunction(load(x + i), alpha, beta));
+          store(to + i, kFunction(load<V>(x + i), alpha, beta));
         }
       }
-      to += kCount * kLanes;
-      x += kCount * kLanes;
-      if constexpr (kBinary) y += kCount * kLanes;
+      to += kCount * kLanesOf<V>;
+      x += kCount * kLanesOf<V>;
+      if constexpr (kBinary) y += kCount * kLanesOf<V>;
     }
   };
   run.template operator()<kVectors>();

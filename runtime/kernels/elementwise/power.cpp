@@ -25,8 +25,8 @@ MOTE_INLINE F32x4 ordinary_power(F32x4 x, F32x4 y) {
   const F64x4 power = __builtin_convertvector(y, F64x4) * (exponent + s * series * (2 / kLn2));
 
   // Beyond these bounds the result is zero or infinite, whatever the fraction.
-  const F32x4 rounded = clamp(__builtin_convertvector(power, F32x4), -160.0f, 160.0f) + detail::kRounder;
-  const F64x4 fraction = power - __builtin_convertvector(rounded - detail::kRounder, F64x4);
+  const F32x4 rounded = clamp(__builtin_convertvector(power, F32x4), -160.0f, 160.0f) + kRounder;
+  const F64x4 fraction = power - __builtin_convertvector(rounded - kRounder, F64x4);
   const F64x4 r = __builtin_convertvector(clamp(__builtin_convertvector(fraction, F32x4), -1.0f, 1.0f), F64x4) * kLn2;
   const F64x4 r2 = r * r;
   const F64x4 high = (1.0 / 24 + r * (1.0 / 120)) + r2 * ((1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320));

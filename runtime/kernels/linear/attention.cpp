@@ -48,7 +48,7 @@ struct Plan {
   }
 
   size_t blocks() const { return ceil_div(queries, rows); }
-  size_t panel_floats() const { return max(keys, in[kAttention.keys].rows()) * kPanelWidth; }
+  size_t panel_floats() const { return max(keys, in[kAttention.keys].rows()) * kTileWidth; }
 
   Matrices in[kInputCount];
   Shape batch;
@@ -92,15 +92,15 @@ bool prepare(Step& step) {
   step.needs.multiply_adds =
       uint64_t{matrices} * plan.queries * plan.keys * (plan.in[kAttention.keys].rows() + out.columns());
   const uint64_t depth = max(plan.keys, plan.in[kAttention.keys].rows());
-  return step.reserve(row_table_bytes(plan.rows)) && step.reserve(depth * kPanelWidth * sizeof(float)) &&
+  return step.reserve(row_table_bytes(plan.rows)) && reserve_panels(step, depth * kPanelWidth * sizeof(float)) &&
          step.reserve(uint64_t{plan.rows} * plan.keys * sizeof(float));
 }
 
 template <class Function>
 MOTE_INLINE void update_row(float* row, size_t length, Function function) {
   size_t at = 0;
-  for (; at + kLanes <= length; at += kLanes) store(row + at, function(load(row + at)));
-  store_first(row + at, function(load_first(row + at, length - at)), length - at);
+  for (; at + kWideLanes <= length; at += kWideLanes) store(row + at, function(load<Floats>(row + at)));
+  store_first(row + at, function(load_first<Floats>(row + at, length - at)), length - at);
 }
 
 MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* offsets, size_t query, float* row) {
@@ -109,9 +109,9 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
   const float scale = params.scale();
   const bool is_one_pass = step.has(kAttention.bias) && !step.has(kAttention.condition) && !params.divides();
   if (params.divides()) {
-    update_row(row, length, [=](F32x4 x) { return x / scale; });
+    update_row(row, length, [=](Floats x) { return x / scale; });
   } else if (scale != 1 && !is_one_pass) {
-    update_row(row, length, [=](F32x4 x) { return x * scale; });
+    update_row(row, length, [=](Floats x) { return x * scale; });
   }
   if (step.has(kAttention.condition)) {
     const Matrices& mask = plan.in[kAttention.condition];
@@ -130,8 +130,8 @@ MOTE_NOINLINE void weigh_row(const Step& step, const Plan& plan, const size_t* o
     const size_t stride = mask.column_stride();
     const float factor = is_one_pass ? scale : 1;
     size_t at = 0;
-    for (; stride == 1 && at + kLanes <= length; at += kLanes)
-      store(row + at, load(row + at) * factor + load(bias + at));
+    for (; stride == 1 && at + kWideLanes <= length; at += kWideLanes)
+      store(row + at, load<Floats>(row + at) * factor + load<Floats>(bias + at));
     for (; at < length; ++at) row[at] = row[at] * factor + bias[at * stride];
   }
   softmax_row(row, row, length);

@@ -191,9 +191,10 @@ class Tile {
         segments_[row] = static_cast<uint32_t>(point * point_step_ + row * cells_across_ * channels);
       }
       const float* panels = transformed.as<float>() + point * transformed.count(1, 4);
-      for (size_t j = 0; j < count; j += kPanelWidth) {
+      for (size_t j = 0; j < count; j += kTileWidth) {
         choose<FloatTile>().multiply(product, panels + (column + j) * product.depth(), nullptr,
-                                     products_ + point * product.row_count * padded + j, kPanelWidth);
+                                     products_ + point * product.row_count * padded + j,
+                                     kIsWide ? min(kTileWidth, padded - j) : kTileWidth);
       }
     }
   }
@@ -222,21 +223,22 @@ class Tile {
     float bias[kStrip] = {};
     for (size_t j = 0; step_.has(kFastConv.bias) && j < count; ++j)
       bias[j] = step_.in(kFastConv.bias).as<float>()[column + j];
-    const F32x4 low = splat(params_.low());
-    const F32x4 high = splat(params_.high());
+    using Part = VectorOf<float, min(kWideLanes, kPanelWidth)>;
+    const Part low = splat<Part>(params_.low());
+    const Part high = splat<Part>(params_.high());
     // Zero until it meets a NaN or an infinity.
-    U32x4 poison = {};
+    BitsOf<Part> poison = {};
     for (size_t y = 0; y < height_; ++y) {
       const float* line =
           cells + y % plan_.cell_height * kCellWidth * plane + y / plan_.cell_height * cells_across_ * padded;
       for (size_t x = 0; x < width_; ++x) {
         const float* from = line + x % kCellWidth * plane + x / kCellWidth * padded;
         float* to = out + y * row_step_ + x * pixel_step_;
-        for (size_t j = 0; j < count; j += kLanes) {
-          const F32x4 sum = load(from + j) + load(bias + j);
+        for (size_t j = 0; j < count; j += kLanesOf<Part>) {
+          const Part sum = load<Part>(from + j) + load<Part>(bias + j);
           poison |= bits_of(sum - sum);  // NOLINT(misc-redundant-expression): zero only if finite
-          const F32x4 result = at_most(at_least(sum, low), high);
-          j + kLanes <= count ? store(to + j, result) : store_first(to + j, result, count - j);
+          const Part result = at_most(at_least(sum, low), high);
+          j + kLanesOf<Part> <= count ? store(to + j, result) : store_first(to + j, result, count - j);
         }
       }
     }

@@ -61,7 +61,7 @@ bool plan_tiles(Step& step, const Operands& operands) {
   const uint64_t depth = operands.a.columns();
   step.needs.tiles = static_cast<uint32_t>(out.count(0, out.rank - 2) * plan.down * plan.across);
   step.needs.multiply_adds = out.count() * depth;
-  return step.reserve(row_table_bytes(plan.rows)) && step.reserve(depth * kPanelWidth * sizeof(float));
+  return step.reserve(row_table_bytes(plan.rows)) && reserve_panels(step, depth * kPanelWidth * sizeof(float));
 }
 
 bool prepare(Step& step) {
@@ -85,7 +85,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   const size_t depth = a.columns();
   TileResults results(step, plan.rows * plan.columns);
   Product product{.rows = take_row_table(results.scratch, plan.rows), .segment_length = depth};
-  auto* panel = take<float>(results.scratch, depth * kPanelWidth);
+  auto* panel = take<float>(results.scratch, depth * kTileWidth);
   auto* widened = take<float>(results.scratch, 0);
   for (uint32_t index = begin; index < end; ++index) {
     const Tile tile(plan, operands, index);

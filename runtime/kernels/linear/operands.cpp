@@ -89,12 +89,12 @@ bool prepare_weights(Step& step, size_t groups, size_t depth) {
     return step.fail("the input % does not match the weights %", step.in(kPanels.x), weights);
   }
   return (!step.has(kPanels.bias) || step.expect_count(kPanels.bias, Type::kFloat32, groups * weights.dims[2])) &&
-         step.reserve(uint64_t{expanded_rows(step, depth)} * kPanelWidth * sizeof(float));
+         reserve_panels(step, uint64_t{expanded_rows(step, depth)} * kPanelWidth * sizeof(float));
 }
 
 Weights weights_of(const Step& step, size_t depth, uint8_t*& scratch) {
   Weights weights = bind_weights(step, depth);
-  weights.expanded = take<float>(scratch, expanded_rows(step, depth) * kPanelWidth);
+  weights.expanded = take<float>(scratch, expanded_rows(step, depth) * kTileWidth);
   return weights;
 }
 

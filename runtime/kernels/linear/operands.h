@@ -37,6 +37,12 @@ bool prepare_weights(Step& step, size_t groups, size_t depth);
 // Moves `scratch` past its own part.
 Weights weights_of(const Step& step, size_t depth, uint8_t*& scratch);
 
+// Reserves Weights::expanded, given what one panel takes. Only wide flavours read several at once, but every target
+// makes the same plan, so that `--max-arena` holds on all of them.
+inline bool reserve_panels(Step& step, uint64_t bytes) {
+  return step.reserve(step.settings->frugal ? bytes : kMostPanels * bytes);
+}
+
 // Takes the next region of scratch, as Step::reserve laid it out.
 template <class T>
 T* take(uint8_t*& scratch, size_t count) {

@@ -27,9 +27,9 @@ bool prepare(Step& step) {
 struct Max {
   static constexpr float kStart = -kInfinity;
   static bool treats_places_alike(const Sweep&) { return true; }
-  static F32x4 combine(F32x4 a, F32x4 b) { return maximum(a, b); }
+  static auto combine(auto a, auto b) { return maximum(a, b); }
   static float divisor(const fb::Pool&, const Sweep&, const Patch&, int32_t, int32_t) { return 1; }
-  static F32x4 finish(F32x4 value, float) { return value; }
+  static auto finish(auto value, float) { return value; }
 };
 
 struct Mean {
@@ -41,8 +41,8 @@ struct Mean {
     }
     return inside;
   }
-  static F32x4 combine(F32x4 a, F32x4 b) { return a + b; }
-  static F32x4 finish(F32x4 value, float divisor) { return value / divisor; }
+  static auto combine(auto a, auto b) { return a + b; }
+  static auto finish(auto value, float divisor) { return value / divisor; }
 
   // What a window overhangs beyond the padding is never counted.
   static float divisor(const fb::Pool& params, const Sweep& sweep, const Patch& patch, int32_t y, int32_t x) {
@@ -71,17 +71,21 @@ template <class Pooling>
 MOTE_NOINLINE void pool_pixel(const float* from, const uint32_t* taps, size_t tap_count, size_t channels, float divisor,
                               float* to) {
   size_t c = 0;
-  for (; c + 2 * kLanes <= channels; c += 2 * kLanes) {
-    F32x4 left = splat(Pooling::kStart);
-    F32x4 right = left;
-    for (size_t tap = 0; tap < tap_count; ++tap) {
-      const float* pixel = from + c + taps[tap];
-      left = Pooling::combine(left, load(pixel));
-      right = Pooling::combine(right, load(pixel + kLanes));
+  const auto pool_pairs = [&]<class V>() __attribute__((always_inline)) {
+    for (; c + 2 * kLanesOf<V> <= channels; c += 2 * kLanesOf<V>) {
+      V left = splat<V>(Pooling::kStart);
+      V right = left;
+      for (size_t tap = 0; tap < tap_count; ++tap) {
+        const float* pixel = from + c + taps[tap];
+        left = Pooling::combine(left, load<V>(pixel));
+        right = Pooling::combine(right, load<V>(pixel + kLanesOf<V>));
+      }
+      store(to + c, Pooling::finish(left, divisor));
+      store(to + c + kLanesOf<V>, Pooling::finish(right, divisor));
     }
-    store(to + c, Pooling::finish(left, divisor));
-    store(to + c + kLanes, Pooling::finish(right, divisor));
-  }
+  };
+  if constexpr (kWideLanes > kLanes) pool_pairs.template operator()<Floats>();
+  pool_pairs.template operator()<F32x4>();
   if (__is_same(Pooling, Mean) && channels - c > 1 && channels - c < kLanes) {
     // The colours of a pixel share a vector.
     F32x4 value = splat(Pooling::kStart);

@@ -14,20 +14,20 @@ struct Range {
 
 // Includes zero. `high` is NaN if any element is.
 MOTE_NOINLINE Range range_of(const float* values, size_t count) {
-  F32x4 low = splat(0);
-  F32x4 high = splat(0);
-  I32x4 unordered = {};
-  const auto include = [&](F32x4 x) {
+  Floats low = splat<Floats>(0);
+  Floats high = splat<Floats>(0);
+  IntsOf<Floats> unordered = {};
+  const auto include = [&](Floats x) {
     low = at_most(low, x);
     high = at_least(high, x);
     unordered |= x != x;
   };
   size_t index = 0;
-  for (; index + kLanes <= count; index += kLanes) include(load(values + index));
-  include(load_first(values + index, count - index));
+  for (; index + kWideLanes <= count; index += kWideLanes) include(load<Floats>(values + index));
+  include(load_first<Floats>(values + index, count - index));
 
   Range range = {0, 0};
-  for (size_t lane = 0; lane < kLanes; ++lane) range = {min(range.low, low[lane]), max(range.high, high[lane])};
+  for (size_t lane = 0; lane < kWideLanes; ++lane) range = {min(range.low, low[lane]), max(range.high, high[lane])};
   if (any_lane(unordered)) range.high = __builtin_nanf("");
   return range;
 }

@@ -43,16 +43,16 @@ struct Plan {
 // `out` may be `sums`.
 MOTE_NOINLINE void scale_row(float* out, const uint32_t* sums, const float* scales, const float* biases, size_t count) {
   const auto scaled = [&](size_t at) {
-    return __builtin_convertvector(load<I32x4>(sums + at), F32x4) * load(scales + at);
+    return __builtin_convertvector(load<IntsOf<Floats>>(sums + at), Floats) * load<Floats>(scales + at);
   };
   size_t index = 0;
-  for (; biases != nullptr && index + 2 * kLanes <= count; index += 2 * kLanes) {
-    const F32x4 first = scaled(index) + load(biases + index);
-    const F32x4 second = scaled(index + kLanes) + load(biases + index + kLanes);
+  for (; biases != nullptr && index + 2 * kWideLanes <= count; index += 2 * kWideLanes) {
+    const Floats first = scaled(index) + load<Floats>(biases + index);
+    const Floats second = scaled(index + kWideLanes) + load<Floats>(biases + index + kWideLanes);
     store(out + index, first);
-    store(out + index + kLanes, second);
+    store(out + index + kWideLanes, second);
   }
-  for (; biases == nullptr && index + kLanes <= count; index += kLanes) store(out + index, scaled(index));
+  for (; biases == nullptr && index + kWideLanes <= count; index += kWideLanes) store(out + index, scaled(index));
   for (; index < count; ++index) {
     const float product = static_cast<float>(static_cast<int32_t>(sums[index])) * scales[index];
     const float result = biases != nullptr ? product + biases[index] : product;
@@ -108,7 +108,8 @@ bool prepare(Step& step) {
   step.needs.multiply_adds = uint64_t{a.count()} * plan.columns;
   return step.reserve(row_table_bytes(plan.block_rows)) &&
          step.reserve(plan.block_rows * plan.block_columns * sizeof(int32_t)) &&
-         step.reserve(uint64_t{plan.padded_depth} * (plan.block_rows + kByteStrip) * sizeof(int16_t));
+         reserve_panels(step, uint64_t{plan.padded_depth} * kByteStrip * sizeof(int16_t)) &&
+         step.reserve(uint64_t{plan.padded_depth} * plan.block_rows * sizeof(int16_t));
 }
 
 bool run(const Step& step, uint32_t begin, uint32_t end) {
@@ -122,7 +123,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end) {
   ByteWeights b = {{.kernels = &choose<ByteMatrix>(), .depth = plan.depth, .row_stride = plan.columns},
                    coding_of(step.in(kMatMulInteger.b), step.in(kMatMulInteger.b_zero_points))};
   auto* sums = take<uint32_t>(scratch, plan.block_rows * plan.block_columns);
-  b.expanded = take<int16_t>(scratch, plan.padded_depth * kByteStrip);
+  b.expanded = take<int16_t>(scratch, plan.padded_depth * kByteStrip * kPanelsAtOnce);
   a.packed = scratch;
   for (size_t tile = begin; tile < end; ++tile) {
     const size_t column = tile % plan.column_blocks * plan.block_columns;

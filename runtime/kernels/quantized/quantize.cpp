@@ -3,12 +3,10 @@
 
 #include "format/contracts/functions.h"
 #include "runtime/simd/bytes.h"
+#include "runtime/simd/math.h"
 
 namespace mote {
 namespace {
-
-// Adding this leaves a small number's nearest integer, ties to even, in the low bits.
-constexpr float kRounder = 0x1.8p23F;
 
 MOTE_INLINE void quantize(uint8_t* out, const float* in, size_t count, float scale, float zero_point, float lowest) {
   size_t index = 0;
@@ -16,12 +14,13 @@ MOTE_INLINE void quantize(uint8_t* out, const float* in, size_t count, float sca
     const float low = lowest - zero_point;
     const float high = low + 255;
     const auto levels = [&](size_t at) {
-      const F32x4 ratio = load(in + at) / scale;
-      const F32x4 bounded = at_most(at_least(select(ratio == ratio, ratio, splat(0)), splat(low)), splat(high));
-      return bit_cast<I32x4>(bounded + kRounder + zero_point) & 0xff;
+      const Floats ratio = load<Floats>(in + at) / scale;
+      const Floats bounded = clamp(select(ratio == ratio, ratio, Floats{}), low, high);
+      return bit_cast<IntsOf<Floats>>(bounded + kRounder + zero_point) & 0xff;
     };
-    for (; index + 4 * kLanes <= count; index += 4 * kLanes) {
-      store(out + index, narrow_to_bytes(levels(index), levels(index + 4), levels(index + 8), levels(index + 12)));
+    for (; index + 4 * kWideLanes <= count; index += 4 * kWideLanes) {
+      store(out + index, narrow_to_bytes(levels(index), levels(index + kWideLanes), levels(index + 2 * kWideLanes),
+                                         levels(index + 3 * kWideLanes)));
     }
   }
   // Small processors compare integers far quicker than floats, and the bits of these sums are in their order.

@@ -68,7 +68,7 @@ bool prepare(Step& step, size_t bits, int row_bits) {
   step.needs.multiply_adds = uint64_t{step.out().count()} * depth;
   return TileResults::reserve(step, plan.height * plan.width) && step.reserve(row_table_bytes(plan.height)) &&
          step.reserve(uint64_t{runs.packed_vectors()} * ceil_div(plan.height, kTileRows) * sizeof(F32x4)) &&
-         step.reserve(uint64_t{runs.panel_vectors()} * sizeof(F32x4)) &&
+         reserve_panels(step, uint64_t{runs.panel_vectors()} * sizeof(F32x4)) &&
          (step.widen == nullptr || step.reserve(uint64_t{depth} * plan.height * sizeof(float)));
 }
 
@@ -92,7 +92,7 @@ bool run(const Step& step, uint32_t begin, uint32_t end, const ProductKernels& k
                                  .zero_points = step.in(kStripDense.zero_points).data,
                                  .blocks = ceil_div(depth, runs.block),
                                  .bfloat16_scales = step.in(kStripDense.scales).type == Type::kBFloat16,
-                                 .expanded = take<F32x4>(results.scratch, runs.panel_vectors())},
+                                 .expanded = take<F32x4>(results.scratch, runs.panel_vectors() * kPanelsAtOnce)},
                                 runs,
                                 bits};
   for (uint32_t tile = begin; tile < end; ++tile) {

@@ -9,25 +9,25 @@ namespace mote {
 // `take` adds elements to a partial result, and `merge` joins two partial results.
 struct SumFold {
   static constexpr float kIdentity = 0;
-  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return a + b; }
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return partial + x; }
+  static MOTE_INLINE auto merge(auto a, auto b) { return a + b; }
+  static MOTE_INLINE auto take(auto partial, auto x) { return partial + x; }
 };
 
 struct SquareSumFold : SumFold {
   // Fused, it would round a row's last elements differently once the row is turned.
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return partial + x * x; }
+  static MOTE_INLINE auto take(auto partial, auto x) { return partial + x * x; }
 };
 
 struct MaxFold {
   static constexpr float kIdentity = -__builtin_inff();
-  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return maximum(a, b); }
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return maximum(partial, x); }
+  static MOTE_INLINE auto merge(auto a, auto b) { return maximum(a, b); }
+  static MOTE_INLINE auto take(auto partial, auto x) { return maximum(partial, x); }
 };
 
 struct MinFold {
   static constexpr float kIdentity = __builtin_inff();
-  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return minimum(a, b); }
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return minimum(partial, x); }
+  static MOTE_INLINE auto merge(auto a, auto b) { return minimum(a, b); }
+  static MOTE_INLINE auto take(auto partial, auto x) { return minimum(partial, x); }
 };
 
 // Longer rows are halved until they are this short, so rounding error grows with the logarithm of their length.
@@ -48,6 +48,17 @@ struct FloatSource {
   }
 };
 
+// Folds as many pairs of the widest vectors as there are, and moves past them.
+template <class Fold>
+MOTE_INLINE F32x4 fold_wide(const float*& x, size_t& count) {
+  Floats a = splat<Floats>(Fold::kIdentity), b = a;
+  for (; count >= 2 * kWideLanes; count -= 2 * kWideLanes, x += 2 * kWideLanes) {
+    a = Fold::take(a, load<Floats>(x));
+    b = Fold::take(b, load<Floats>(x + kWideLanes));
+  }
+  return fold_to_four(Fold::merge(a, b), [](auto low, auto high) { return Fold::merge(low, high); });
+}
+
 // Folds elements [offset, offset + count). The source's buffer holds min(count, kLeafLength) elements.
 template <class Fold>
 MOTE_NOINLINE float fold_row(const FloatSource& source, size_t offset, size_t count) {
@@ -63,6 +74,7 @@ MOTE_NOINLINE float fold_row(const FloatSource& source, size_t offset, size_t co
   for (float* partial : lanes) store(partial, splat(Fold::kIdentity));
   const auto take = [&](size_t part, F32x4 values)
                         __attribute__((always_inline)) { store(lanes[part], Fold::take(load(lanes[part]), values)); };
+  if constexpr (kWideLanes > kLanes) store(lanes[0], fold_wide<Fold>(x, count));
   for (; count >= 4 * kLanes; count -= 4 * kLanes, x += 4 * kLanes) {
 #pragma GCC unroll 4
     for (size_t part = 0; part < 4; ++part) take(part, load(x + part * kLanes));

@@ -17,14 +17,14 @@ namespace {
 // replaces every element.
 struct OneRow {
   template <class Fold>
-  MOTE_INLINE F32x4 fold() const {
-    return splat(fold_row<Fold>({x}, 0, length));
+  MOTE_INLINE Floats fold() const {
+    return splat<Floats>(fold_row<Fold>({x}, 0, length));
   }
 
   MOTE_INLINE void map(auto function) {
     size_t at = 0;
-    for (; at + kLanes <= length; at += kLanes) store(out + at, function(load(x + at)));
-    if (at < length) store_first(out + at, function(load_first(x + at, length - at, x[at])), length - at);
+    for (; at + kWideLanes <= length; at += kWideLanes) store(out + at, function(load<Floats>(x + at)));
+    if (at < length) store_first(out + at, function(load_first<Floats>(x + at, length - at, x[at])), length - at);
     x = out;
   }
 
@@ -98,27 +98,27 @@ MOTE_NOINLINE bool run_rows(const Step& step, uint32_t begin, uint32_t end, RowF
 
 // Passes over a NaN, which reaches the whole row through the sum anyway.
 struct PeakFold : MaxFold {
-  static MOTE_INLINE F32x4 merge(F32x4 a, F32x4 b) { return at_least(a, b); }
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return at_least(partial, x); }
+  static MOTE_INLINE auto merge(auto a, auto b) { return at_least(a, b); }
+  static MOTE_INLINE auto take(auto partial, auto x) { return at_least(partial, x); }
 };
 
 // For a row less its peak. These leave out the peaks' own terms of 1, beside which small terms would be lost.
 struct LesserTermsFold : SumFold {
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) {
-    return partial + select(x == 0.0f, x, exp_of_nonpositive(x));
-  }
+  static MOTE_INLINE auto take(auto partial, auto x) { return partial + select(x == 0.0f, x, exp_of_nonpositive(x)); }
 };
 
 struct LesserCountFold : SumFold {
-  static MOTE_INLINE F32x4 take(F32x4 partial, F32x4 x) { return partial + select(x < 0.0f, splat(1), splat(0)); }
+  static MOTE_INLINE auto take(auto partial, auto x) {
+    return partial + select(x < 0.0f, splat<decltype(x)>(1), splat<decltype(x)>(0));
+  }
 };
 
 template <class Rows>
 MOTE_INLINE void softmax(Rows rows) {
-  const F32x4 peak = rows.template fold<PeakFold>();
-  rows.map([peak](F32x4 x) { return exp_of_nonpositive(x - peak); });
-  const F32x4 factor = 1.0f / rows.template fold<SumFold>();
-  rows.map([factor](F32x4 x) { return x * factor; });
+  const auto peak = rows.template fold<PeakFold>();
+  rows.map([peak](auto x) { return exp_of_nonpositive(x - peak); });
+  const auto factor = 1.0f / rows.template fold<SumFold>();
+  rows.map([factor](auto x) { return x * factor; });
 }
 
 constexpr auto kSoftmaxFormula = []<class Rows>(const Step&, Rows rows) {
@@ -130,22 +130,22 @@ constexpr auto kSoftmaxFormula = []<class Rows>(const Step&, Rows rows) {
 };
 
 constexpr auto kLogSoftmaxFormula = [](const Step&, auto rows) {
-  const F32x4 peak = rows.template fold<PeakFold>();
-  rows.map([peak](F32x4 x) { return x - peak; });
-  const F32x4 ties = static_cast<float>(rows.length - 1) - rows.template fold<LesserCountFold>();
-  const F32x4 logarithm = log1p(rows.template fold<LesserTermsFold>() + ties);
-  rows.map([logarithm](F32x4 x) { return x - logarithm; });
+  const auto peak = rows.template fold<PeakFold>();
+  rows.map([peak](auto x) { return x - peak; });
+  const auto ties = static_cast<float>(rows.length - 1) - rows.template fold<LesserCountFold>();
+  const auto logarithm = log1p(rows.template fold<LesserTermsFold>() + ties);
+  rows.map([logarithm](auto x) { return x - logarithm; });
 };
 
 constexpr auto kNormalizeFormula = [](const Step& step, auto rows) {
   const auto& params = params_of(step, kNormalize);
   const auto count = static_cast<float>(rows.length);
   if (params.centre()) {
-    const F32x4 mean = rows.template fold<SumFold>() / count;
-    rows.map([mean](F32x4 x) { return x - mean; });
+    const auto mean = rows.template fold<SumFold>() / count;
+    rows.map([mean](auto x) { return x - mean; });
   }
-  const F32x4 factor = 1.0f / sqrt(rows.template fold<SquareSumFold>() / count + params.epsilon());
-  rows.map([factor](F32x4 x) { return x * factor; });
+  const auto factor = 1.0f / sqrt(rows.template fold<SquareSumFold>() / count + params.epsilon());
+  rows.map([factor](auto x) { return x * factor; });
 };
 
 bool prepare_normalize(Step& step) { return checked_params(step, kNormalize) != nullptr && prepare_rows(step); }

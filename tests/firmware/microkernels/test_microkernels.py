@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pytest
 from board_support import require, require_board, tool
+from bochs import run_in_bochs
 from harness import ROOT
 
 HERE = Path(__file__).parent
 SOURCES = [HERE / "program.cpp", *sorted((ROOT / "runtime/product").rglob("*.cpp"))]
 FLAGS = ["-std=c++20", "-O2", "-ffreestanding", "-nostdlib", "-fno-exceptions", "-fno-rtti", "-ffp-contract=off"]
 FLAGS += ["-fno-math-errno", "-fno-threadsafe-statics", "-ffunction-sections", "-Wno-psabi", f"-I{ROOT}"]
+AVX2 = ["-mavx2", "-mfma"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"]
 ARM = ["arm-none-eabi-g++", "-mthumb", "-mfloat-abi=hard"]
 # Each board's compiler, and a row that only it runs.
 BOARDS = {
@@ -71,11 +74,44 @@ def test_with_relaxed_simd(tmp_path):
     expect_all_to_pass(lines, "wasm")
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the processor is not x86-64")
+def run_hosted(compiler, flags, folder, runner=()):
+    hosted = [flag for flag in FLAGS if flag not in ("-nostdlib", "-ffreestanding")]
+    program = folder / "program"
+    if not program.exists():
+        tool(compiler, *hosted, *flags, *SOURCES, HERE / "hosted.cpp", "-o", program)
+    *lines, last = tool(*runner, program).splitlines()
+    assert last == "end"
+    return lines
+
+
+def processor_has(flags):
+    features = Path("/proc/cpuinfo").read_text().split()
+    return platform.machine() == "x86_64" and all(flag.removeprefix("-m") in features for flag in flags)
+
+
+@pytest.mark.skipif(not processor_has(AVX2), reason="the processor has no AVX2")
 def test_with_avx2(tmp_path):
     require("clang++")
-    flags = [flag for flag in FLAGS if flag != "-nostdlib"] + ["-mavx2", "-mfma", "-DMOTE_AVX2"]
-    tool("clang++", *flags, "-fhosted", *SOURCES, HERE / "hosted.cpp", "-fuse-ld=lld", "-o", tmp_path / "program")
-    *lines, last = tool(tmp_path / "program").splitlines()
-    assert last == "end"
-    expect_all_to_pass(lines, "Avx2")
+    expect_all_to_pass(run_hosted("clang++", [*AVX2, "-DMOTE_WIDE", "-fuse-ld=lld"], tmp_path), "kSmallQuad")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the compiler is not for x86-64")
+def test_with_avx512(tmp_path):
+    """On the processor where it has VNNI too, and otherwise on an emulated one."""
+    require("clang++")
+    flags = [*AVX512, "-DMOTE_WIDE"]
+    if processor_has([*AVX512, "avx512_vnni"]):
+        lines = run_hosted("clang++", [*flags, "-fuse-ld=lld"], tmp_path)
+    else:
+        require("bochs")
+        *lines, last = run_in_bochs([*SOURCES, ROOT / "embedded/firmware/memory.cpp"], [*FLAGS, *flags], tmp_path)
+        assert last == "end"
+    expect_all_to_pass(lines, "kQuadByteMatrix")
+
+
+def test_on_arm64(tmp_path):
+    require("aarch64-linux-gnu-g++", "qemu-aarch64")
+    for cpu, has_dot_product in [("cortex-a76", True), ("cortex-a72", False)]:
+        lines = run_hosted("aarch64-linux-gnu-g++", ["-static", "-DMOTE_WIDE"], tmp_path, ["qemu-aarch64", "-cpu", cpu])
+        expect_all_to_pass(lines, "kSmallQuad")
+        assert ("kQuadByteMatrix passes" in lines) == has_dot_product

@@ -13,8 +13,11 @@ inline float add_product(float a, float b, float sum) { return multiply_add(spla
 template <class Check>
 void for_every_remainder(Check check) {
   constexpr size_t kDepths[] = {0, 1, 2, 3, 4, 5, 8, 9, 36};
-  constexpr size_t kColumns[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 31, 32, 33, 71};
-  for (size_t rows = 1; rows <= 2 * kTileRows + 1; rows += rows > kTileRows ? kTileRows : 1) {
+  constexpr size_t kColumns[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 24, 31, 32, 33, 71};
+  // Wide tiles have up to twelve rows.
+  constexpr size_t kRows[] = {1, 2, 3, 4, 5, 9, 7, 12, 15};
+  for (const size_t rows : kRows) {
+    if (!kIsWide && rows == 7) return;
     for (const size_t depth : kDepths) {
       for (const size_t columns : kColumns) check(rows, depth, columns);
     }
@@ -62,12 +65,13 @@ void expect_product(Trial& trial, const Product& product, size_t columns, const 
 
 inline void check(Trial& trial, const FloatTile& tile) {
   for_every_remainder([&](size_t rows, size_t depth, size_t columns) {
-    if (columns > kPanelWidth) return;
+    if (columns > kTileWidth) return;
     const Product product = float_rows(trial, rows, depth, columns, true);
-    const float* panel = trial.reals(depth * kPanelWidth);
+    const float* panel = trial.reals(depth * round_up(columns, kPanelWidth));
     const float* bias = rows % 2 == 0 ? nullptr : trial.reals(columns);
     expect_product(
-        trial, product, columns, bias, [&](size_t k, size_t j) { return panel[k * kPanelWidth + j]; },
+        trial, product, columns, bias,
+        [&](size_t k, size_t j) { return panel[(j / kPanelWidth * depth + k) * kPanelWidth + j % kPanelWidth]; },
         [&](float* out) { tile.multiply(product, panel, bias, out, columns); });
     trial.finish("tile", rows, depth, columns);
   });
@@ -208,7 +212,7 @@ inline void check_depthwise(Trial& trial, const FloatDepthwise& kernel, size_t c
 }
 
 inline void check(Trial& trial, const FloatDepthwise& kernel) {
-  for (size_t channels = 1; channels <= 17; ++channels) {
+  for (size_t channels = 1; channels <= 4 * kWideLanes + 1; channels += channels < 17 ? 1 : 8) {
     for (size_t count = 1; count <= 6 * kDepthwisePixels; count += count < 9 ? 1 : 5) {
       for (size_t width = 1; width <= 8; ++width) check_depthwise(trial, kernel, channels, count, width);
     }

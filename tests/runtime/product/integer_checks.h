@@ -59,7 +59,7 @@ inline void check(Trial& trial, const ByteMatrix& kernels) {
                             .depth = depth,
                             .columns = columns,
                             .row_stride = columns,
-                            .expanded = trial.take<int16_t>(padded_depth * kByteStrip)},
+                            .expanded = trial.take<int16_t>(padded_depth * kByteStrip * kPanelsAtOnce)},
                            random_coding(trial, columns)};
     auto* out = trial.take<int32_t>(padded_rows * a.out_stride);
     kernels.pack_rows(a);

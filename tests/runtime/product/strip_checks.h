@@ -37,7 +37,7 @@ inline StripWeights random_strips(Trial& trial, const ProductKernels& kernels, c
            .zero_points = zero_points,
            .blocks = blocks,
            .bfloat16_scales = halves != nullptr,
-           .expanded = trial.take<F32x4>(runs.panel_vectors())},
+           .expanded = trial.take<F32x4>(runs.panel_vectors() * kPanelsAtOnce)},
           runs,
           sizes.bits};
 }
