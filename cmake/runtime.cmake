@@ -78,6 +78,7 @@ else()
     mote_add_wide_flavour(avx2 -mavx2 -mfma)
     mote_add_wide_flavour(avx512 -mavx2 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq)
   elseif(MOTE_WIDE_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    mote_add_wide_flavour(neon)
+    # GCC would otherwise start a tile's loads so early that its sums spill.
+    mote_add_wide_flavour(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   endif()
 endif()

@@ -1,4 +1,5 @@
 #include "runtime/core/planner.h"
+#include "runtime/simd/vector.h"
 #include "runtime/core/state.h"
 
 namespace mote {
@@ -89,6 +90,9 @@ uint32_t reusable_buffer(const Step& step, uint32_t step_index, const Buffer* bu
   return kNoBuffer;
 }
 
+constexpr uint64_t kLargeFrame = 65536;
+constexpr uintptr_t kLineSlack = 64 - Heap::kAlignment;
+
 bool place_block(Model& model, uint32_t begin, uint32_t end, mote_error* error) {
   uint64_t most = 0;
   for (uint32_t at = begin; at < end; ++at) most += model.steps[at].is_early ? 0 : model.steps[at].output_count + 1;
@@ -100,15 +104,19 @@ bool place_block(Model& model, uint32_t begin, uint32_t end, mote_error* error) 
     auto* buffers = reinterpret_cast<Buffer*>(model.frame);
     const uint32_t count = list_buffers(model, begin, end, buffers, 0);
     needed = place_buffers(buffers, count, reinterpret_cast<uint32_t*>(buffers + most));
+    // A large frame starts on a cache line, and then so do most of its tensors. Wide vectors need that to be quick.
+    const uintptr_t slack = kHasVectorUnit && !model.settings.frugal && needed >= kLargeFrame ? kLineSlack : 0;
+    needed += slack;
     if (needed > model.frame_bytes) continue;
 
+    uint8_t* start = model.frame + (-reinterpret_cast<uintptr_t>(model.frame) & slack);
     for (uint32_t at = begin; at < end; ++at) {
       StepState& step = model.steps[at];
       if (step.is_early) continue;
-      if (step.scratch_buffer != kNoBuffer) step.scratch = model.frame + buffers[step.scratch_buffer].offset;
+      if (step.scratch_buffer != kNoBuffer) step.scratch = start + buffers[step.scratch_buffer].offset;
       for (int index = 0; index < step.output_count; ++index) {
         const uint32_t buffer = buffer_of(step.outputs[index]);
-        if (buffer != kNoBuffer) step.outputs[index]->data = model.frame + buffers[buffer].offset;
+        if (buffer != kNoBuffer) step.outputs[index]->data = start + buffers[buffer].offset;
       }
     }
     return true;

@@ -75,23 +75,49 @@ MOTE_INLINE void interleave_unit(Piece piece, const I16x8* zero_points, uint32_t
   }
 }
 
-// Each column's sum, and then its zero point, follow the quads.
-void add_column_terms(const Weights& weights, size_t column, size_t width, uint32_t* words, size_t pitch) {
-  uint32_t* terms = words + round_up(weights.depth, kUnitDepth) / 4 * pitch;
-  for (size_t j = 0; j < pitch; j += kWideLanes) {
-    Words sums[2] = {};
-    for (size_t k = 0; k < weights.depth; k += kUnitDepth) {
-      const uint64_t ones = 0x0101010101010101U >> (8 * (kUnitDepth - min(kUnitDepth, weights.depth - k)));
-#pragma GCC unroll 2
-      for (size_t i = 0; i < 2; ++i) {
-        sums[i] = QuadDot::add(sums[i], Words{} + static_cast<uint32_t>(ones >> (32 * i)),
-                               load<Words>(words + (k / 4 + i) * pitch + j));
-      }
+// The same for the whole units of a panel of quads, where one vector spans it. Says how many rows it has done.
+size_t interleave_across([[maybe_unused]] const Piece& piece, [[maybe_unused]] uint32_t* to) {
+  size_t k = 0;
+#ifdef __AVX512F__
+  const __m512i flips = _mm512_set1_epi8(static_cast<char>(piece.flip ^ kWeightFlip));
+  // Unpacking stays within 128 bits, so each quarter gets four columns of each vector of the result.
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  for (const Piece from = piece; k < from.rows / kUnitDepth * kUnitDepth; k += 4) {
+    const auto line = [&](size_t row) {
+      return _mm512_permutexvar_epi32(order, load<__m512i>(from.data + (k + row) * from.stride)) ^ flips;
+    };
+    const __m512i a = line(0), b = line(1), c = line(2), d = line(3);
+    const __m512i pairs[2][2] = {{_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d)},
+                                 {_mm512_unpackhi_epi8(a, b), _mm512_unpackhi_epi8(c, d)}};
+    for (const auto& [upper, lower] : pairs) {
+      store(to, _mm512_unpacklo_epi16(upper, lower));
+      store(to + kWideLanes, _mm512_unpackhi_epi16(upper, lower));
+      to += 2 * kWideLanes;
     }
-    store(terms + j, sums[0] + sums[1]);
   }
-  for (size_t j = 0; j < pitch; ++j)
-    terms[pitch + j] = j < width ? coding_of(weights).zero_point(column + j) - kWeightFlip : 0;
+#endif
+  return k;
+}
+
+// Each column's sum, and then its zero point, follow the quads.
+template <size_t kVectors>
+void add_column_terms(const Weights& weights, size_t column, size_t width, uint32_t* words) {
+  constexpr size_t kPitch = kVectors * kWideLanes;
+  Words sums[2][kVectors] = {};
+  for (size_t k = 0; k < weights.depth; k += kUnitDepth, words += 2 * kPitch) {
+    const uint64_t ones = 0x0101010101010101U >> (8 * (kUnitDepth - min(kUnitDepth, weights.depth - k)));
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 2 * kVectors; ++i) {
+      Words& sum = sums[i / kVectors][i % kVectors];
+      sum = QuadDot::add(sum, Words{} + static_cast<uint32_t>(ones >> (i / kVectors * 32)),
+                         load<Words>(words + i * kWideLanes));
+    }
+  }
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kVectors; ++i) store(words + i * kWideLanes, sums[0][i] + sums[1][i]);
+  for (size_t j = 0; j < kPitch; ++j) {
+    words[kPitch + j] = j < width ? coding_of(weights).zero_point(column + j) - kWeightFlip : 0;
+  }
 }
 
 template <class Dot>
@@ -99,19 +125,27 @@ const void* read_panel(const Weights& weights, size_t column, size_t width) {
   auto* words = static_cast<uint32_t*>(weights.expanded);
   const size_t pitch = round_up(width, kByteStrip);
   if (column == 0) fetch_into_cache(piece_of(weights), weights.depth);
+  const size_t done =
+      Dot::kGroup == 4 && width == sizeof(Words) ? interleave_across(piece_of(weights).from(0, column), words) : 0;
   for (size_t first = 0; first < width; first += kByteStrip) {
     const Piece strip = piece_of(weights).from(0, column + first);
     I16x8 zero_points[4];
     if constexpr (Dot::kGroup == 2)
       read_zero_points(weights, column + first, min(kByteStrip, width - first), zero_points);
-    for (size_t k = 0; k < strip.rows; k += kUnitDepth) {
+    const auto words_at = [&](size_t k) { return words + k / Dot::kGroup * pitch + first; };
+    size_t k = done;
+    for (; strip.columns >= kByteStrip && k + kUnitDepth <= strip.rows; k += kUnitDepth) {
+      interleave_unit<Dot>(strip.from(k, 0), zero_points, words_at(k), pitch);
+    }
+    for (; k < strip.rows; k += kUnitDepth) {
       uint8_t buffer[kByteDepth * kByteStrip];
-      const Piece unit = strip.from(k, 0);
-      interleave_unit<Dot>(unit.rows < kByteDepth || unit.columns < kByteStrip ? unit.padded(buffer) : unit,
-                           zero_points, words + k / Dot::kGroup * pitch + first, pitch);
+      interleave_unit<Dot>(strip.from(k, 0).padded(buffer), zero_points, words_at(k), pitch);
     }
   }
-  if (Dot::kGroup == 4 && weights.depth != 0) add_column_terms(weights, column, width, words, pitch);
+  if (Dot::kGroup == 4 && weights.depth != 0) {
+    with_vectors_for<kStrips>(width,
+                              [&]<size_t kVectors>() { add_column_terms<kVectors>(weights, column, width, words); });
+  }
   return words;
 }
 
