@@ -43,9 +43,13 @@ for model in mote_onnx.load("sum.onnx", state=pairs), mote_onnx.load(mote_onnx.c
     assert model.run({"x": [5]}) == {"y": 5}
 
 # With no ml_dtypes, bfloat16 is widened.
-results = mote_onnx.load("kinds.onnx").run({"x": [[1.001, 2, 3]], "text": ["né"]})
+kinds = mote_onnx.load("kinds.onnx")
+results = kinds.run({"x": [[1.001, 2, 3]], "text": ["né"]})
 assert_array_equal(results["brain"], np.float32([[1, 2, 3]]), strict=True)
 assert (results["maps"][0]["é"], results["twice"].tolist()) == (3, ["néné"])
+assert list(kinds.run({"x": [[1, 2, 3]], "text": ["né".encode()]}, outputs="twice")) == ["twice"]
+for text in b"\xff", "\ud800":
+    refusal("INVALID_INPUT", '"text" is not valid Unicode', kinds.run, {"x": [[1, 2, 3]], "text": [text]})
 
 # Calibration.
 samples = [np.load(path) for path in sorted(demo.glob("calibration/*.npy"))]
@@ -58,6 +62,12 @@ Path("small.mote").write_bytes(small)
 image = {"image": np.load(demo / "sample.npy")}
 exact = mote_onnx.load((demo / "model.onnx").read_bytes())
 assert mote_onnx.load(small).run(image)["probabilities"].argmax() == exact.run(image)["probabilities"].argmax()
+for wrong in "calibration", image, 3:
+    refusal("INVALID_OPTION", "must be a list of samples", mote_onnx.convert, demo / "model.onnx", calibrate=wrong)
+refusal("INVALID_OPTION", "on_report must be a function", mote_onnx.convert, "dense.onnx", on_report=True)
+refusal("INVALID_OPTION", "values must be a dict of arrays, not 3", mote_onnx.convert, "dense.onnx", values=3)
+with TestCase().assertRaisesRegex(KeyError, "the caller's own"):
+    mote_onnx.convert(demo / "model.onnx", calibrate=(image["the caller's own"] for _ in samples))
 
 # Another thread gets a turn during a run, although Python itself would never take the GIL away.
 sys.setswitchinterval(1000)

@@ -33,7 +33,10 @@ def to_core(value: ArrayLike, subject: str) -> Any:
     except (TypeError, ValueError) as error:
         raise MoteError("INVALID_INPUT", f"{subject} is not an array: {error}") from error
     if array.dtype.kind in "OSTU" and all(isinstance(each, str | bytes) for each in array.flat):
-        strings = [each.decode() if isinstance(each, bytes) else str(each) for each in array.flat]
+        try:
+            strings = [(each if isinstance(each, bytes) else each.encode()).decode() for each in array.flat]
+        except UnicodeError as error:
+            raise MoteError("INVALID_INPUT", f"{subject} is not valid Unicode: {error}") from error
         return _core.Array.of_strings(array.shape, strings)
     name = array.dtype.name
     if name not in NUMBERS:

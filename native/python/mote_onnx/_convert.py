@@ -17,6 +17,22 @@ State = Mapping[str, str] | Literal["auto"]
 
 QUIET_SECONDS = 1
 WORRYING_ERROR = 0.1
+# What each option must be, for messages.
+FORMS = {
+    "shapes": "a dict of lists of sizes",
+    "dims": "a dict of whole numbers",
+    "values": "a dict of arrays",
+    "outputs": "a list of names",
+    "last": "a dict of axes",
+    "state": "a dict of names, or 'auto'",
+    "stream": "a dict of dicts, each with an 'axis' and a 'hop'",
+    "weights": "'f16', 'bf16', 'int8' or 'int4'",
+    "io": "'float32' or 'int8'",
+    "max_error": "a number",
+    "keep_float": "a list of names",
+    "max_arena": "a number of bytes",
+    "on_progress": "a function",
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,9 @@ class ProgressLine:
 
 
 def samples_of(calibrate: Iterable[Mapping[str, ArrayLike] | ArrayLike]) -> list[Any]:
+    # A path or a lone dict would be taken a letter or a key at a time.
+    if isinstance(calibrate, str | bytes | Mapping) or not isinstance(calibrate, Iterable):
+        raise MoteError("INVALID_OPTION", f"calibrate must be a list of samples, not {type(calibrate).__name__}")
     samples = []
     for number, given in enumerate(calibrate):
         label = f"sample {number}"
@@ -79,7 +98,12 @@ def convert(
 ) -> bytes:
     """Gives the .mote file of an ONNX model. The same model and options always give the same bytes."""
     options, line = _core.Options(), ProgressLine()
+    if on_report is not None and not callable(on_report):
+        raise MoteError("INVALID_OPTION", f"on_report must be a function, not {on_report!r:.100}")
     options.rank_layers = on_report is not None
+    # Apart from the rest, so that what a caller's generator raises comes back as it is.
+    if calibrate is not None:
+        options.calibration = samples_of(calibrate)
     if state == "auto":
         options.find_state()
     # For each option that is given: the field that it sets, and to what.
@@ -92,7 +116,6 @@ def convert(
         "state": (None if state == "auto" else state, "state", dict),
         "stream": (stream, "streams", lambda x: {k: _core.Stream(**v) for k, v in x.items()}),
         "weights": (weights, "weights", lambda x: _core.Weights[x]),
-        "calibrate": (calibrate, "calibration", samples_of),
         "io": (io, "int8_io", {"float32": False, "int8": True}.__getitem__),
         "max_error": (max_error, "max_error", float),
         "keep_float": (keep_float, "keep_float", lambda x: {x} if isinstance(x, str) else set(x)),
@@ -104,8 +127,7 @@ def convert(
             if given is not None:
                 setattr(options, field, make(given))
         except (TypeError, KeyError, AttributeError, ValueError) as error:
-            form = str(convert.__annotations__[name]).replace("collections.abc.", "").replace("typing.", "")
-            raise MoteError("INVALID_OPTION", f"{name} must be {form}, not {given!r:.100}") from error
+            raise MoteError("INVALID_OPTION", f"{name} must be {FORMS[name]}, not {given!r:.100}") from error
     try:
         file, found = _core.convert(read(source), external_files(source, external_data or {}), options)
     finally:

@@ -104,7 +104,8 @@ class Model:
         for port, own, value in zip(self.inputs, self._ports, values, strict=True):
             if value is None and not own.is_state and port.kind != "optional":
                 raise MoteError("INVALID_INPUT", f'input "{port.name}" is missing')
-        wanted = [index_of(self.outputs, "output", name, "INVALID_OPTION") for name in outputs or []] or self._returned
+        names = [outputs] if isinstance(outputs, str) else outputs or []
+        wanted = [index_of(self.outputs, "output", name, "INVALID_OPTION") for name in names] or self._returned
         with self._turn:
             results = self._core.run(values, wanted)
         return {self.outputs[index].name: result_of(value) for index, value in zip(wanted, results, strict=True)}
