@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from board_support import require, tool
+from board_support import require, require_board, tool
 from harness import ROOT, Const, Input, data, make_model
 from onnx import TensorProto, helper
 
@@ -24,6 +24,12 @@ def environment():
         tool(folder / "venv/bin/pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, ROOT)
         tool(folder / "venv/bin/pip", "install", "--quiet", *folder.glob("mote_onnx-*.whl"))
         yield folder
+
+
+def run_program(environment, name, *arguments):
+    command = [environment / "venv/bin/python", "-I", Path(__file__).with_name(name), *arguments]
+    result = subprocess.run(command, cwd=environment, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def write_models(folder):
@@ -46,13 +52,22 @@ def write_models(folder):
 
 
 def test_from_a_model_to_a_result_and_firmware(environment):
+    """One test, since pytest-xdist would give a second to another worker, which would build the wheel again."""
     write_models(environment)
-    command = [environment / "venv/bin/python", "-I", Path(__file__).with_name("wheel_user.py"), DEMO]
-    result = subprocess.run(command, cwd=environment, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
+    run_program(environment, "wheel_user.py", DEMO)
+    pins = ROOT / "tests/models/requirements.txt"
+    tool(environment / "venv/bin/pip", "install", "--quiet", "--no-compile", "--constraint", pins, "skl2onnx")
+    run_program(environment, "wheel_sklearn_user.py")
 
     mote = environment / "venv/bin/mote"
     assert tool(mote, "verify", DEMO) == "1 passed, 0 failed\n"
     require("arm-none-eabi-g++")
-    tool(mote, "firmware", environment / "small.mote", "--board", "pico", "-o", environment / "out")
-    assert {".elf", ".uf2"} <= {path.suffix for path in (environment / "out").iterdir()}
+    for name in "small", "wine":
+        tool(mote, "firmware", environment / f"{name}.mote", "--board", "pico", "-o", environment / name)
+        assert {".elf", ".uf2"} <= {path.suffix for path in (environment / name).iterdir()}
+
+    require_board("mps2-an386")
+    results = environment / "results"
+    tool(mote, "run", environment / "wine.mote", environment / "row.npy", "--board", "mps2-an386", "-o", results)
+    for name, expected in np.load(environment / "expected.npz").items():
+        np.testing.assert_allclose(np.load(results / f"{name}.npy"), expected, atol=1e-5)
