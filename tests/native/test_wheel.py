@@ -1,5 +1,7 @@
 """The Python package, installed as a user installs it, in an environment of its own outside the checkout."""
 
+import re
+import shutil
 import subprocess
 import tempfile
 import venv
@@ -12,6 +14,7 @@ from board_support import require, require_board, tool
 from harness import ROOT, Const, Input, data, make_model
 from onnx import TensorProto, helper
 
+HERE = Path(__file__).parent
 DEMO = ROOT / "examples" / "model"
 
 
@@ -26,10 +29,11 @@ def environment():
         yield folder
 
 
-def run_program(environment, name, *arguments):
-    command = [environment / "venv/bin/python", "-I", Path(__file__).with_name(name), *arguments]
+def run_python(environment, *arguments):
+    command = [environment / "venv/bin/python", "-I", *arguments]
     result = subprocess.run(command, cwd=environment, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
 
 
 def write_models(folder):
@@ -54,10 +58,14 @@ def write_models(folder):
 def test_from_a_model_to_a_result_and_firmware(environment):
     """One test, since pytest-xdist would give a second to another worker, which would build the wheel again."""
     write_models(environment)
-    run_program(environment, "wheel_user.py", DEMO)
+    run_python(environment, HERE / "wheel_user.py", DEMO)
     pins = ROOT / "tests/models/requirements.txt"
     tool(environment / "venv/bin/pip", "install", "--quiet", "--no-compile", "--constraint", pins, "skl2onnx")
-    run_program(environment, "wheel_sklearn_user.py")
+    run_python(environment, HERE / "wheel_sklearn_user.py")
+
+    shutil.copytree(DEMO, environment / "model")
+    manual = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL))
+    assert run_python(environment, "-c", manual) == "Ankle boot\n[0 0 0]\n"
 
     mote = environment / "venv/bin/mote"
     assert tool(mote, "verify", DEMO) == "1 passed, 0 failed\n"
