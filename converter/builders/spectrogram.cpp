@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "converter/builders/elementwise.h"
-#include "converter/builders/packing.h"
 #include "converter/builders/window.h"
 #include "converter/graph/params.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/core/planner.h"
-#include "runtime/simd/vector.h"
 #include "runtime/core/state.h"
+#include "runtime/simd/vector.h"
 
 namespace mote {
 namespace {

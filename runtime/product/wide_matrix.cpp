@@ -6,7 +6,7 @@ namespace {
 
 template <class T>
 struct Wide {
-  using Vector [[gnu::vector_size(16)]] = T;
+  using Vector = VectorOf<T, sizeof(Floats) / sizeof(T)>;
   static constexpr size_t kInVector = sizeof(Vector) / sizeof(T);
   static constexpr size_t kWidth = 2 * kInVector;
 
@@ -41,13 +41,13 @@ struct Wide {
       Vector sums[kTileRows][2] = {};
       const T* rows[kTileRows];
       for (size_t i = 0; i < kTileRows; ++i) rows[i] = product.row<T>(first + i);
-      for (const auto *b = static_cast<const Vector*>(panel), *end = b + 2 * weights.depth; b != end;
-           b = opaque(b + 2)) {
+      for (const T *b = static_cast<const T*>(panel), *end = b + kWidth * weights.depth; b != end;
+           b = opaque(b + kWidth)) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < kTileRows; ++i) {
           const Vector a = repeated(*rows[i]++);
-          sums[i][0] += a * b[0];
-          sums[i][1] += a * b[1];
+          sums[i][0] += a * load<Vector>(b);
+          sums[i][1] += a * load<Vector>(b + kInVector);
         }
       }
       T results[kTileRows][kWidth];

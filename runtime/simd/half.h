@@ -53,6 +53,29 @@ inline constexpr bool kHalvesInBulk = true;
 inline constexpr bool kHalvesInBulk = kHasVectorUnit;
 #endif
 
+#ifdef MOTE_AVX
+
+// Every processor with AVX2 has these instructions.
+MOTE_INLINE F32x4 widen_f16(U16x4 halves) { return _mm_cvtph_ps(_mm_cvtsi64_si128(bit_cast<int64_t>(halves))); }
+MOTE_INLINE U16x4 narrow_f16(F32x4 x) {
+  return bit_cast<U16x4>(_mm_cvtsi128_si64(_mm_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)));
+}
+MOTE_INLINE Floats round_f16(Floats x) {
+#ifdef __AVX512F__
+  return _mm512_cvtph_ps(_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+#else
+  return _mm256_cvtph_ps(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+#endif
+}
+
+#elif defined(MOTE_NEON)
+
+MOTE_INLINE F32x4 widen_f16(U16x4 halves) { return vcvt_f32_f16(bit_cast<float16x4_t>(halves)); }
+MOTE_INLINE U16x4 narrow_f16(F32x4 x) { return bit_cast<U16x4>(vcvt_f16_f32(x)); }
+MOTE_INLINE F32x4 round_f16(F32x4 x) { return widen_f16(narrow_f16(x)); }
+
+#else
+
 MOTE_INLINE F32x4 widen_f16(U16x4 halves) {
   if constexpr (!kHasVectorUnit) {
     return F32x4{widen_f16(halves[0]), widen_f16(halves[1]), widen_f16(halves[2]), widen_f16(halves[3])};
@@ -93,6 +116,8 @@ MOTE_INLINE F32x4 round_f16(F32x4 x) {
   const F32x4 rounded = ((x + rounder) - rounder) * 0x1p112f * 0x1p-112f;
   return from_bits(bits_of(rounded) | (bits_of(x) & 0x80000000u));
 }
+
+#endif
 
 // Eight at a time, which lets SIMD128 do part of the work in 16-bit lanes.
 MOTE_INLINE void widen_f16(const uint16_t* from, F32x4& first, F32x4& second) {

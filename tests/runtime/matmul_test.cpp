@@ -8,13 +8,12 @@
 namespace mote::testing {
 namespace {
 
-void append_product(Floats& result, const float* a, const float* b, int rows, int depth, int columns) {
+void append_product(Floats& result, const float* a, const float* b, int rows, int depth, int columns,
+                    const Settings& settings = {}) {
+  const ProductAdder add(settings);
   for (int i = 0; i < rows * columns; ++i) {
     float sum = 0;
-    for (int k = 0; k < depth; ++k) {
-      const volatile float product = a[i / columns * depth + k] * b[k * columns + i % columns];
-      sum += product;
-    }
+    for (int k = 0; k < depth; ++k) sum = add(a[i / columns * depth + k], b[k * columns + i % columns], sum);
     result.push_back(sum);
   }
 }
@@ -25,9 +24,9 @@ void check_matmul(Random& random, int rows, int depth, int columns) {
   const Floats a = random.floats(rows * depth, random.between(0, 1), halves);
   const Floats b = random.floats(depth * columns, random.between(0, 1));
   Floats expected;
-  append_product(expected, a.data(), b.data(), rows, depth, columns);
   KernelCall call("matmul_f32");
   call.settings.frugal = random.coin();
+  append_product(expected, a.data(), b.data(), rows, depth, columns, call.settings);
   halves ? call.input({rows, depth}, as_float16(a), Type::kFloat16).widen("cast_f16_f32")
          : call.input({rows, depth}, a);
   flipped ? call.input({columns, depth}, transposed(b, depth, columns)) : call.input({depth, columns}, b);

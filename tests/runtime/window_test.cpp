@@ -74,7 +74,9 @@ struct Layer {
 };
 
 // `weights` are [groups, taps * inputs, outputs].
-Floats convolve(const Layer& l, const Floats& x, const Floats& weights, const Floats& bias) {
+Floats convolve(const Layer& l, const Floats& x, const Floats& weights, const Floats& bias,
+                bool deterministic = false) {
+  const ProductAdder add({.deterministic = deterministic, .frugal = l.frugal});
   Floats y;
   for (int place = 0; place < l.batch * l.places(); ++place) {
     std::vector<int> pixels(l.taps());
@@ -85,9 +87,8 @@ Floats convolve(const Layer& l, const Floats& x, const Floats& weights, const Fl
       for (int k = 0; k < l.taps() * l.inputs; ++k) {
         const int pixel = pixels[k / l.inputs];
         const int first = ((place / l.places() * l.pixels() + pixel) * l.groups + group) * l.inputs;
-        const volatile float product = (pixel < 0 ? 0 : x[first + k % l.inputs]) *
-                                       weights[(group * l.taps() * l.inputs + k) * l.outputs + channel % l.outputs];
-        sum += product;
+        sum = add(pixel < 0 ? 0 : x[first + k % l.inputs],
+                  weights[(group * l.taps() * l.inputs + k) * l.outputs + channel % l.outputs], sum);
       }
       y.push_back(sum < l.low ? l.low : sum > l.high ? l.high : sum);
     }
@@ -248,12 +249,14 @@ std::pair<Floats, Floats> run_fast_conv(const Layer& l, Random& random, bool nes
   params.layout = fb::WeightLayout::Panels8;
   params.low = l.low;
   KernelCall call("fast_conv_f32");
+  call.settings.deterministic = deterministic;
   l.give_input(call, x);
   call.input({1, depth, l.outputs}, panels).input({l.outputs}, bias).absent_input().absent_input();
   call.input(derive.dims(), derive.result<float>());
   if (l.halves) call.instruction("cast_f32_f16", 1, {0});
   EXPECT_TRUE(call.params(params).output(l.halves ? Type::kFloat16 : Type::kFloat32).run()) << call.message();
-  return {l.halves ? from_float16(call.result<uint16_t>()) : call.result<float>(), convolve(l, x, weights, bias)};
+  return {l.halves ? from_float16(call.result<uint16_t>()) : call.result<float>(),
+          convolve(l, x, weights, bias, deterministic)};
 }
 
 TEST(FastConv, IsCloseAndKeepsSpecialValuesInPlace) {

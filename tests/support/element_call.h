@@ -9,12 +9,12 @@
 #include <string>
 #include <vector>
 
-#include "runtime/core/slot.h"
+#include "runtime/core/flavours.h"
 
 namespace mote::testing {
 
 inline const Slot& element_slot(const std::string& name) {
-  const Slot* slot = find_slot(name.c_str());
+  const Slot* slot = find_slot_for({}, name.c_str());
   if (slot == nullptr || slot->role != Role::kElement) throw std::invalid_argument("no element function " + name);
   return *slot;
 }

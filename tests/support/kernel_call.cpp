@@ -3,12 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
 #define MOTE_HAS_ADDRESS_SANITIZER
 #endif
 #endif
+
+#include "runtime/core/flavours.h"
 
 namespace mote::testing {
 namespace {
@@ -24,6 +27,14 @@ constexpr size_t kGuardBytes = 64;
 constexpr uint8_t kFiller = 0xff;
 
 }  // namespace
+
+ProductAdder::ProductAdder(const Settings& settings)
+    : fuses_(find_slot_for(settings, "conv_f32") != find_slot("conv_f32")) {}
+
+float ProductAdder::operator()(float a, float b, float sum) const {
+  const volatile float product = a * b;
+  return fuses_ ? std::fma(a, b, sum) : sum + product;
+}
 
 KernelCall::KernelCall(const std::string& kernel) { slot_index(kernel); }
 
@@ -113,6 +124,7 @@ bool KernelCall::run() {
   step_.program_length = static_cast<uint32_t>(program_.size());
   step_.helpers = helpers_.data();
   step_.helper_count = static_cast<uint8_t>(helpers_.size());
+  for (const Slot*& slot : slots_) slot = find_slot_for(settings, slot->name);
   step_.slots = slots_.data();
   step_.settings = &settings;
   step_.error = &error_;

@@ -10,6 +10,16 @@
 
 namespace mote::testing {
 
+// sum + a * b, rounded as the products of the flavour that these settings choose round it.
+class ProductAdder {
+ public:
+  explicit ProductAdder(const Settings& settings);
+  float operator()(float a, float b, float sum) const;
+
+ private:
+  bool fuses_;
+};
+
 // Runs one slot by itself, with guard bytes around every tensor and its scratch, once whole and once tile by tile.
 //
 //   KernelCall call("concat");

@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 SOURCES = [HERE / "program.cpp", *sorted((ROOT / "runtime/product").rglob("*.cpp"))]
 FLAGS = ["-std=c++20", "-O2", "-ffreestanding", "-nostdlib", "-fno-exceptions", "-fno-rtti", "-ffp-contract=off"]
 FLAGS += ["-fno-math-errno", "-fno-threadsafe-statics", "-ffunction-sections", "-Wno-psabi", f"-I{ROOT}"]
-AVX2 = ["-mavx2", "-mfma"]
+AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"]
 ARM = ["arm-none-eabi-g++", "-mthumb", "-mfloat-abi=hard"]
 # Each board's compiler, and a row that only it runs.

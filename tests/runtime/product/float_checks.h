@@ -35,7 +35,10 @@ inline Product float_rows(Trial& trial, size_t rows, size_t depth, size_t column
   const uint32_t segments[] = {0, static_cast<uint32_t>(depth / 2 + 3)};
   product.segments = trial.copy(segments, product.segment_count);
   for (size_t row = 0; row < rows; ++row) product.rows[row] = trial.reals(depth + (splits ? 3 : 0));
-  if (depth != 0 && trial.between(0, 7) == 0) *const_cast<float*>(product.row<float>(0)) = 1e9F;
+  constexpr float kOdd[] = {1e9F, kInfinity, -kInfinity, kNaN};
+  if (depth != 0 && trial.between(0, 3) == 0) {
+    *const_cast<float*>(product.row<float>(trial.random() % rows)) = kOdd[trial.between(0, 3)];
+  }
   product.pad_rows();
   if (is_window) product.low = -1.5F;
   if (is_window) product.high = 2.5F;
@@ -67,7 +70,9 @@ inline void check(Trial& trial, const FloatTile& tile) {
   for_every_remainder([&](size_t rows, size_t depth, size_t columns) {
     if (columns > kTileWidth) return;
     const Product product = float_rows(trial, rows, depth, columns, true);
-    const float* panel = trial.reals(depth * round_up(columns, kPanelWidth));
+    float* panel = trial.reals(depth * round_up(columns, kPanelWidth));
+    // Lanes past the width must not reach the results.
+    if (depth != 0 && columns % kPanelWidth != 0) panel[depth * round_up(columns, kPanelWidth) - 1] = kNaN;
     const float* bias = rows % 2 == 0 ? nullptr : trial.reals(columns);
     expect_product(
         trial, product, columns, bias,
@@ -188,6 +193,7 @@ inline void check_depthwise(Trial& trial, const FloatDepthwise& kernel, size_t c
   row.pixels = trial.take<const float*>(row.kernel_rows * row.pitch);
   const float* pixels[8];
   for (const float*& pixel : pixels) pixel = trial.reals(channels);
+  const_cast<float*>(pixels[0])[trial.random() % channels] = trial.between(0, 1) == 0 ? kNaN : kInfinity;
   for (size_t i = 0; i < row.kernel_rows * row.pitch; ++i) row.pixels[i] = pixels[trial.between(0, 7)];
   row.even_begin = trial.between(0, 8);
   row.even_end = row.pitch - trial.between(0, 2);
@@ -221,7 +227,7 @@ inline void check(Trial& trial, const FloatDepthwise& kernel) {
 
 inline void check(Trial& trial, const FloatPlanes& kernel) {
   constexpr size_t kTaps = 3, kOffset = 2, kWeightStep = 2;
-  for (size_t count = 1; count <= 50; ++count) {
+  for (size_t count = 1; count <= max<size_t>(50, 9 * kWideLanes); ++count) {
     for (size_t step = 1; step <= 3; ++step) {
       const float* taps[kTaps];
       for (const float*& tap : taps) tap = trial.reals(kOffset + (count - 1) * step + 1);

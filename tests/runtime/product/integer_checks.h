@@ -10,7 +10,7 @@ template <class T>
 void check_wide(Trial& trial, const ProductKernels& kernels) {
   const auto numbers = [&](size_t count) { return T{1} / 2 != 0 ? trial.reals<T>(count) : trial.take<T>(count); };
   for_every_remainder([&](size_t rows, size_t depth, size_t columns) {
-    if (columns > 2 * kPanelWidth + 1 || depth > 9) return;
+    if (columns > 2 * kTileWidth + 1 || depth > 9) return;
     Product product = {
         .rows = trial.take<const void*>(round_up(rows, kTileRows)), .segment_length = depth, .out_stride = columns + 1};
     product.set_rows(numbers(rows * depth), depth, rows);
@@ -18,7 +18,7 @@ void check_wide(Trial& trial, const ProductKernels& kernels) {
                              .data = numbers(depth * columns),
                              .depth = depth,
                              .row_stride = columns,
-                             .expanded = trial.take<float>(depth * kPanelWidth)};
+                             .expanded = trial.take<float>(depth * kTileWidth)};
     const size_t count = rows * product.out_stride - 1;
     T* out = numbers(count);
     T* expected = trial.copy(out, count);
