@@ -162,7 +162,8 @@ std::optional<std::string> obstacle_in_file(const convert::Session& session, Lab
   for (const fb::Port* port : *model.file->inputs()) {
     const auto* dims = port->dims();
     if (dims == nullptr || std::any_of(dims->begin(), dims->end(), [](int32_t dim) { return dim < 0; })) {
-      return text_of("input \"", port->name()->str(), "\" has a dynamic shape, which --shape or --dim can fix");
+      return text_of("input \"", port->name()->str(),
+                     "\" has a dynamic shape, which --shape or --dim can fix when the ONNX file is converted");
     }
   }
   for (uint32_t number = 0; number < model.step_count; ++number) {
