@@ -1,4 +1,4 @@
-// Measures mote beside onnxruntime-web. docs/performance.md explains the method.
+// Measures mote beside onnxruntime. docs/performance.md explains the method.
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
@@ -10,7 +10,8 @@ import { SECTIONS } from './speed/sections.mjs';
 
 const USAGE = `usage: node bench/speed.mjs [options] FOLDER...
 A FOLDER holds model.onnx and test_data_set_0, as in ONNX's backend tests, or several such folders.
-  --large FOLDER    a model for the section "large" alone; may be repeated
+  --large FOLDER    a model for the sections "large" and "native"; may be repeated
+  --decoder FOLDER  one step of a decoder, for "decoders" and "native"; may be repeated
   --float16 FOLDER  a model to time beside its float16 copy; may be repeated, and needs python with onnxruntime
   --sections A,B    some of ${Object.keys(SECTIONS).join(', ')}; by default, all that have models
   --rounds N        processes for each figure, of which the best counts (default 3)
@@ -36,6 +37,7 @@ function readArguments() {
     allowPositionals: true,
     options: {
       large: { type: 'string', multiple: true, default: [] },
+      decoder: { type: 'string', multiple: true, default: [] },
       float16: { type: 'string', multiple: true, default: [] },
       sections: { type: 'string' },
       rounds: { type: 'string', default: '3' },
@@ -43,11 +45,14 @@ function readArguments() {
       write: { type: 'boolean' },
     },
   });
-  const [folders, large, float16] = [positionals, values.large, values.float16].map((list) => list.flatMap(findCases));
-  const settings = { folders, large, float16, rounds: Number(values.rounds), seconds: Number(values.seconds) };
+  const lists = [positionals, values.large, values.decoder, values.float16];
+  const [folders, large, decoders, float16] = lists.map((list) => list.flatMap(findCases));
+  const settings = { folders, large, decoders, float16, rounds: Number(values.rounds), seconds: Number(values.seconds) };
   if (!(settings.rounds >= 1 && settings.seconds > 0)) throw new Error('--rounds and --seconds must be positive');
+  /** @type {Record<string, string[]>} */
+  const modelsOf = { large, decoders, float16, native: [...folders, ...large, ...decoders] };
   /** @type {(section: string) => boolean} */
-  const hasModels = (section) => (section === 'large' ? large : section === 'float16' ? float16 : folders).length > 0;
+  const hasModels = (section) => (modelsOf[section] ?? folders).length > 0;
   const sections = values.sections?.split(',') ?? Object.keys(SECTIONS).filter(hasModels);
   if (sections.length === 0) throw new Error('no FOLDER was given');
   for (const section of sections) {
@@ -67,7 +72,7 @@ async function measure({ settings, sections, write }) {
     const table = await SECTIONS[section](settings);
     const host = table.host ?? `Node.js ${process.versions.node}`;
     const versions = section === 'size' ? '' : `${host}, ${machine}. `;
-    const beside = table.rows[0].includes('Peer') ? `The peer is onnxruntime-web ${peer}.` : '';
+    const beside = table.rows[0].includes('Peer') ? `The peer is ${table.peer ?? `onnxruntime-web ${peer}`}.` : '';
     const text = `${markdownTable(table.rows)}\n\n${versions}${beside}`.trim();
     console.log(`## ${section}\n\n${text}\n`);
     if (write) fillIn(section, text);

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { multiplyAddsOf, prepareCase, prepareFloat16Case, scratchFile } from './cases.mjs';
 import { ROOT, chromiumVersion, inChromium, inNode } from './hosts.mjs';
@@ -11,8 +12,8 @@ import { PEAK_MULTIPLY_ADDS, peakModule } from './peak.mjs';
  * @typedef {import('./trial.js').Trial} Trial
  * @typedef {import('./trial.js').Figures} Figures
  * @typedef {import('./cases.mjs').Case} Case
- * @typedef {{ folders: string[], large: string[], float16: string[], rounds: number, seconds: number }} Settings
- * @typedef {{ rows: string[][], host?: string, speedUps?: [string, number][] }} Table
+ * @typedef {{ folders: string[], large: string[], decoders: string[], float16: string[], rounds: number, seconds: number }} Settings
+ * @typedef {{ rows: string[][], host?: string, peer?: string, speedUps?: [string, number][] }} Table
  */
 
 /** @type {Map<string, Promise<Case>>} */
@@ -41,6 +42,11 @@ const trialOf = ({ models, data }, engine, { seconds }, more) => ({
   ...more,
 });
 
+/** @type {(of: Case, settings: Settings, more: Partial<Trial>) => Trial[]} */
+function pairOf(model, settings, more) {
+  return [trialOf(model, 'mote', settings, more), trialOf(model, 'peer', settings, more)];
+}
+
 /** Takes the trials in turn, so that a change in the machine's speed meets them all, and keeps each one's best.
  * @type {(trials: Trial[], rounds: number, host?: typeof inNode) => Promise<Figures[]>} */
 async function alternate(trials, rounds, host = inNode) {
@@ -61,10 +67,10 @@ const TITLES = { latency: 'Latency, ms', cold: 'Cold start, ms', memory: 'Added 
 /**
  * @param {string[]} folders
  * @param {Settings} settings
- * @param {{ keys?: (keyof Figures)[], threads?: number, host?: typeof inNode }} how
+ * @param {{ keys?: (keyof Figures)[], host?: typeof inNode } & Partial<Trial>} how
  * @returns {Promise<Table>}
  */
-async function besidePeer(folders, settings, { keys = ['latency'], threads = 1, host } = {}) {
+async function besidePeer(folders, settings, { keys = ['latency'], host, ...more } = {}) {
   const rows = [['Model', ...keys.flatMap((key) => [TITLES[key], 'Peer', 'Ratio'])]];
   /** @type {[string, number][]} */
   const speedUps = [];
@@ -72,8 +78,7 @@ async function besidePeer(folders, settings, { keys = ['latency'], threads = 1, 
   const ratios = keys.map(() => []);
   for (const folder of folders) {
     const model = await caseAt(folder);
-    const trials = [trialOf(model, 'mote', settings, { threads }), trialOf(model, 'peer', settings, { threads })];
-    const [ours, peer] = await alternate(trials, settings.rounds, host);
+    const [ours, peer] = await alternate(pairOf(model, settings, more), settings.rounds, host);
     keys.forEach((key, index) => ratios[index].push(peer[key] / ours[key]));
     speedUps.push([model.name, peer.latency / ours.latency]);
     const cells = keys.flatMap((key) => [figure(ours[key]), figure(peer[key]), times(peer[key] / ours[key])]);
@@ -81,6 +86,38 @@ async function besidePeer(folders, settings, { keys = ['latency'], threads = 1, 
   }
   rows.push(['Geometric mean', ...ratios.flatMap((list) => ['', '', `**${times(geometricMean(list))}**`])]);
   return { rows, speedUps };
+}
+
+/** It comes with the packages that `scripts/test js` installs. */
+function findNativePeer() {
+  const folder = join(ROOT, 'tests/web/integrations/node_modules/onnxruntime-node');
+  const { version, main } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  return { url: pathToFileURL(join(folder, main)).href, title: `onnxruntime-node ${version}` };
+}
+
+/** @type {(settings: Settings) => Promise<Table>} */
+async function besideNativePeer(settings) {
+  const { url, title } = findNativePeer();
+  const folders = [...settings.folders, ...settings.large, ...settings.decoders];
+  const one = await besidePeer(folders, settings, { nativePeer: url });
+  const two = await besidePeer(folders, settings, { nativePeer: url, threads: 2 });
+  two.rows[0][1] = 'Two threads, ms';
+  return { rows: one.rows.map((row, index) => [...row, ...two.rows[index].slice(1)]), peer: title };
+}
+
+/** One run of a decoder gives one token. @type {(settings: Settings) => Promise<Table>} */
+async function tokensASecond(settings) {
+  const rows = [['Tokens a second', 'Node.js', 'Peer', 'Two threads', 'Peer', 'Chromium', 'Peer']];
+  for (const folder of settings.decoders) {
+    const model = await caseAt(folder);
+    /** @type {(threads: number, host: typeof inNode) => Promise<string[]>} */
+    const rates = async (threads, host) => {
+      const trials = pairOf(model, settings, { threads });
+      return (await alternate(trials, settings.rounds, host)).map(({ latency }) => figure(1000 / latency));
+    };
+    rows.push([model.name, ...(await rates(1, inNode)), ...(await rates(2, inNode)), ...(await rates(1, inChromium))]);
+  }
+  return { rows, host: `Node.js ${process.versions.node} and ${chromiumVersion()}` };
 }
 
 /** The peak is one more trial, which takes turns with the model's. @type {(settings: Settings) => Promise<Table>} */
@@ -166,6 +203,8 @@ export const SECTIONS = {
     host: chromiumVersion(),
   }),
   large: (settings) => besidePeer(settings.large, settings),
+  decoders: tokensASecond,
+  native: besideNativePeer,
   peak: shareOfPeak,
   float16: float16Cost,
   growth,

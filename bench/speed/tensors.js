@@ -1,9 +1,16 @@
 // The tensors of a case folder.
 
-/** @typedef {{ type: 'float32' | 'int32' | 'int64', data: any, dims: number[] }} Tensor */
+/** @typedef {{ type: 'float32' | 'int32' | 'int64' | 'bool', data: any, dims: number[] }} Tensor */
+/** The last is for a float output as a whole.
+ * @typedef {{ rtol: number, atol: number, relative_rms?: number }} Tolerance */
 
 /** @type {Record<number, [Tensor['type'], new (buffer: ArrayBuffer) => ArrayBufferView]>} */
-const TYPES = { 1: ['float32', Float32Array], 6: ['int32', Int32Array], 7: ['int64', BigInt64Array] };
+const TYPES = {
+  1: ['float32', Float32Array],
+  6: ['int32', Int32Array],
+  7: ['int64', BigInt64Array],
+  9: ['bool', Uint8Array],
+};
 const FIELDS = { dims: 1, type: 2, rawData: 9 };
 const LENGTH_DELIMITED = 2;
 
@@ -29,7 +36,7 @@ export function readTensor(bytes) {
     if (key >> 3 === FIELDS.rawData) raw = new Uint8Array(bytes.subarray(at, at + value));
     if ((key & 7) === LENGTH_DELIMITED) at += value;
   }
-  if (!TYPES[code] || !raw) throw new Error('a tensor is not float32, int32 or int64 with raw_data');
+  if (!TYPES[code] || !raw) throw new Error('a tensor is not float32, int32, int64 or bool with raw_data');
   const [type, Elements] = TYPES[code];
   return { type, data: new Elements(raw.buffer), dims };
 }
@@ -48,12 +55,18 @@ export function repeatAlong({ type, data, dims }, axis, times) {
 /**
  * @param {Record<string, Tensor>} found
  * @param {Record<string, Tensor>} expected
- * @param {{ rtol: number, atol: number }} tolerance
+ * @param {Tolerance} tolerance
  */
-export function checkOutputs(found, expected, { rtol, atol }) {
+export function checkOutputs(found, expected, { rtol, atol, relative_rms: mostRms }) {
   for (const [name, { data, dims }] of Object.entries(expected)) {
     if (String(found[name].dims) !== String(dims)) throw new Error(`"${name}" is [${found[name].dims}], not [${dims}]`);
     const values = found[name].data;
+    if (mostRms !== undefined && data instanceof Float32Array) {
+      const error = data.reduce((sum, wanted, i) => sum + (values[i] - wanted) ** 2, 0);
+      const size = data.reduce((sum, wanted) => sum + wanted ** 2, 0);
+      if (error <= mostRms ** 2 * size) continue;
+      throw new Error(`"${name}" has a relative error of ${Math.sqrt(error / size)}, above ${mostRms}`);
+    }
     for (let i = 0; i < data.length; ++i) {
       const [value, wanted] = [Number(values[i]), Number(data[i])];
       if (value === wanted || Math.abs(value - wanted) <= atol + rtol * Math.abs(wanted)) continue;

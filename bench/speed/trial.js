@@ -9,28 +9,32 @@ import { checkOutputs, readTensor, repeatAlong } from './tensors.js';
  * @property {string} model The file to load.
  * @property {Record<string, string>} inputs Files, by the tensor's name.
  * @property {Record<string, string>} outputs Those to check.
- * @property {{ rtol: number, atol: number }} tolerance
+ * @property {import('./tensors.js').Tolerance} tolerance
  * @property {number} threads
+ * @property {string} [nativePeer] The URL of onnxruntime-node, which is then the peer of mote's addon.
  * @property {number} seconds Of warming up; as much again is then timed.
  * @property {number} [tenfold] An axis of the inputs to make ten times as long.
  * @typedef {{ latency: number, cold: number, memory: number }} Figures Milliseconds, milliseconds and MiB.
  * @typedef {{ read: (file: string) => Promise<Uint8Array>, memory: () => number }} Host
  */
 
-/** @typedef {(file: Uint8Array, threads: number) => Promise<(inputs: Tensors) => any>} Engine */
+/** @typedef {(file: Uint8Array, trial: Trial) => Promise<(inputs: Tensors) => any>} Engine */
 
 /** @type {Record<Trial['engine'], Engine>} */
 const ENGINES = {
-  async mote(file, threads) {
+  async mote(file, { threads, nativePeer }) {
     const { load } = await import('mote-onnx');
-    const model = await load(file, { threads });
+    const model = await load(file, { threads, native: !!nativePeer });
+    if (nativePeer && !model.native) throw new Error('mote has no addon for this platform');
     if (model.threads !== threads) throw new Error(`mote has ${model.threads} threads, not ${threads}`);
     return (inputs) => model.run(inputs);
   },
-  async peer(file, threads) {
-    const ort = await import('onnxruntime-web');
+  async peer(file, { threads, nativePeer }) {
+    /** @type {typeof import('onnxruntime-web')} */
+    const ort = await import(nativePeer ?? 'onnxruntime-web');
     ort.env.wasm.numThreads = threads;
-    const session = await ort.InferenceSession.create(file, { executionProviders: ['wasm'], logSeverityLevel: 3 });
+    const settings = { executionProviders: [nativePeer ? 'cpu' : 'wasm'], intraOpNumThreads: threads };
+    const session = await ort.InferenceSession.create(file, { ...settings, logSeverityLevel: 3 });
     return (inputs) => {
       const feeds = Object.entries(inputs).map(([name, x]) => [name, new ort.Tensor(x.type, x.data, x.dims)]);
       return session.run(Object.fromEntries(feeds));
@@ -71,7 +75,7 @@ export async function runTrial(trial, host) {
   const expected = await readTensors(trial.outputs, host);
   const before = host.memory();
   const start = performance.now();
-  const run = await ENGINES[trial.engine](await host.read(trial.model), trial.threads);
+  const run = await ENGINES[trial.engine](await host.read(trial.model), trial);
   await run(inputs);
   const cold = performance.now() - start;
 
