@@ -210,12 +210,12 @@ MOTE_INLINE V at_most(V value, V bound) {
 // These two give NaN if either operand is one, and `a` for a tie of zeros. All bits set is a NaN, hence the mask.
 template <FloatVector V>
 MOTE_INLINE V maximum(V a, V b) {
-  return bit_cast<V>(bit_cast<IntsOf<V>>(at_least(a, b)) | (b != b));
+  return bit_cast<V>(bit_cast<IntsOf<V>>(at_least(a, b)) | (b != b));  // NOLINT(misc-redundant-expression)
 }
 
 template <FloatVector V>
 MOTE_INLINE V minimum(V a, V b) {
-  return bit_cast<V>(bit_cast<IntsOf<V>>(at_most(a, b)) | (b != b));
+  return bit_cast<V>(bit_cast<IntsOf<V>>(at_most(a, b)) | (b != b));  // NOLINT(misc-redundant-expression)
 }
 
 // Joins the halves of a vector until four lanes are left.
