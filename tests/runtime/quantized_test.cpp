@@ -85,7 +85,8 @@ TEST(DequantizeTensor, HasAShortLastBlockAndChecksItsScales) {
 }
 
 template <class A, class B>
-void check_integer_product(int32_t batches, int32_t rows, int32_t depth, int32_t columns, bool frugal) {
+void check_integer_product(int32_t batches, int32_t rows, int32_t depth, int32_t columns, bool frugal,
+                           uint32_t threads = 1) {
   SCOPED_TRACE(::testing::Message() << batches << " of " << rows << "x" << depth << "x" << columns);
   std::mt19937 random(rows + depth + columns);
   const auto a = random_bytes<A>(batches * rows * depth, random);
@@ -105,10 +106,12 @@ void check_integer_product(int32_t batches, int32_t rows, int32_t depth, int32_t
   }
   KernelCall call("matmul_integer");
   call.settings.frugal = frugal;
+  call.settings.threads = threads;
   call.input({batches, rows, depth}, a).input({batches, depth, columns}, b);
   call.input({batches * rows}, a_zero).input({batches * columns}, b_zero).output(Type::kInt32);
   ASSERT_TRUE(call.run()) << call.message();
   EXPECT_EQ(call.result<int32_t>(), expected);
+  EXPECT_GE(call.needs().tiles, threads);
 
   std::vector<float> scales, biases, scaled;
   for (const int8_t value : random_bytes<int8_t>(columns, random)) scales.push_back(value * 0.01F);
@@ -118,7 +121,7 @@ void check_integer_product(int32_t batches, int32_t rows, int32_t depth, int32_t
     scaled.push_back(static_cast<float>(sum) * scales[column] + biases[column]);
   }
   KernelCall with_scales("matmul_integer");
-  with_scales.settings.frugal = frugal;
+  with_scales.settings = call.settings;
   with_scales.input({batches, rows, depth}, a).input({batches, depth, columns}, b);
   with_scales.input({batches * rows}, a_zero).input({batches * columns}, b_zero).input({columns}, scales);
   if (!frugal) with_scales.input({columns}, biases);
@@ -140,6 +143,12 @@ TEST(MatMulInteger, IsExactForEveryRemainder) {
 TEST(MatMulInteger, IsExactAcrossBlocks) {
   check_integer_product<uint8_t, uint8_t>(2, 131, 20, 400, false);
   check_integer_product<int8_t, int8_t>(1, 1, 20, 2100, false);
+}
+
+TEST(MatMulInteger, SharesOneBlockAmongThreads) {
+  check_integer_product<uint8_t, int8_t>(1, 128, 100, 384, false, 2);
+  check_integer_product<uint8_t, int8_t>(1, 61, 130, 301, false, 3);
+  check_integer_product<int8_t, int8_t>(1, 1, 384, 1536, false, 2);
 }
 
 TEST(MatMulInteger, RefusesOperandsThatDisagree) {

@@ -7,6 +7,9 @@
 namespace mote {
 namespace {
 
+// Less than this is not worth handing to another thread.
+constexpr size_t kMinThreadWork = 512 * 1024;
+
 ByteCoding coding_of(const Tensor& matrix, const Tensor& zero_points) {
   return {zero_points.as<uint8_t>(), zero_points.count() > 1 ? 1U : 0U,
           static_cast<uint8_t>(matrix.type == Type::kInt8 ? 0x80 : 0)};
@@ -25,10 +28,12 @@ struct Plan {
     // A block's widened rows and its sums stay in the second-level cache.
     const size_t most_rows =
         step.settings->frugal ? kTileRows : min<size_t>(128, kTileRows + (192 << 10) / (padded_depth + 1));
-    const size_t most_columns = step.settings->frugal ? kByteStrip : rows <= kFewByteRows ? 2048 : 384;
     block_rows = even_share(rows, most_rows, kTileRows);
-    block_columns = even_share(columns, most_columns, kByteStrip);
     row_blocks = ceil_div(rows, block_rows);
+    const size_t most_columns = step.settings->frugal ? kByteStrip : rows <= kFewByteRows ? 2048 : 384;
+    const size_t widest = widest_for_threads(step, most_columns, columns, max<size_t>(1, batches * row_blocks), 1,
+                                             kMinThreadWork / block_rows / (depth + 1));
+    block_columns = even_share(columns, widest, kByteStrip);
     column_blocks = ceil_div(columns, block_columns);
   }
 

@@ -20,11 +20,8 @@ struct Plan {
     const size_t most_rows = step.settings->frugal ? kTileRows : kMostRows;
     height = min(rows, round_up(ceil_div(rows, ceil_div(rows, most_rows)), kTileRows));
     down = ceil_div(rows, height);
-    size_t widest = step.settings->frugal ? kStripBlock : kTileResults / height;
-    if (step.settings->threads > 1) {
-      const size_t shares = ceil_div<size_t>(2 * step.settings->threads, down);
-      widest = min(widest, max(columns / shares, kMinThreadWork / height / params.depth()) + 1);
-    }
+    const size_t widest = widest_for_threads(step, step.settings->frugal ? kStripBlock : kTileResults / height, columns,
+                                             down, 2, kMinThreadWork / height / params.depth());
     width = min(columns, round_up(ceil_div(columns, ceil_div(columns, widest)), kStripBlock));
     across = ceil_div(columns, width);
   }
