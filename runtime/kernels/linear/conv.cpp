@@ -26,9 +26,12 @@ struct Plan {
     sweep.cut(frugal ? kTileRows : min(kMaxRows, max(least, kTileFloats / (sweep.channels + columns))));
     const size_t rows = sweep.tile_pixels();
     if (groups == 1) {
-      const size_t widest = widest_for_threads(step, frugal ? kRowWidth : kTileResults / rows, columns,
-                                               sweep.tile_count(), 4, kMinThreadWork / rows / (depth + 1));
-      block = min(columns, round_up(ceil_div(columns, ceil_div(columns, widest)), kRowWidth));
+      size_t widest = frugal ? kRowWidth : kTileResults / rows;
+      if (step.settings->threads > 1) {
+        const size_t fewest = kMinThreadWork / rows / (depth + 1);
+        widest = min(widest, widest_for_threads(step, columns, sweep.tile_count(), 4, fewest));
+      }
+      block = min(columns, even_share(columns, widest, kRowWidth));
     }
     blocks = ceil_div(columns, block);
   }

@@ -28,13 +28,16 @@ inline void read_rows(Product& product, const Image& image, size_t first, size_t
   product.set_rows(widened, depth, count);
 }
 
-// Narrows a block of columns until each thread has `tiles_each` tiles, but not below the `fewest` columns that are
-// worth handing to another thread.
-inline size_t widest_for_threads(const Step& step, size_t widest, size_t columns, size_t row_blocks, size_t tiles_each,
+// The size of the fewest equal blocks of at most `most` that cover `total`, rounded up. `total` must not be 0.
+inline size_t even_share(size_t total, size_t most, size_t multiple) {
+  return round_up(ceil_div(total, ceil_div(total, most)), multiple);
+}
+
+// The widest block of columns that gives each thread `tiles_each` tiles, but no narrower than the `fewest` columns that
+// are worth handing to another thread.
+inline size_t widest_for_threads(const Step& step, size_t columns, size_t row_blocks, size_t tiles_each,
                                  size_t fewest) {
-  const size_t threads = step.settings->threads;
-  if (threads == 1) return widest;
-  return min(widest, max(columns / ceil_div(tiles_each * threads, row_blocks), fewest) + 1);
+  return max(columns / ceil_div(tiles_each * step.settings->threads, row_blocks), fewest) + 1;
 }
 
 // Packed weights are shaped [groups, anything, columns]. Unless they are float32, helper 0 has this interface: it

@@ -28,17 +28,15 @@ struct Plan {
     // A block's widened rows and its sums stay in the second-level cache.
     const size_t most_rows =
         step.settings->frugal ? kTileRows : min<size_t>(128, kTileRows + (192 << 10) / (padded_depth + 1));
-    block_rows = even_share(rows, most_rows, kTileRows);
+    block_rows = even_share(max<size_t>(1, rows), most_rows, kTileRows);
     row_blocks = ceil_div(rows, block_rows);
-    const size_t most_columns = step.settings->frugal ? kByteStrip : rows <= kFewByteRows ? 2048 : 384;
-    const size_t widest = widest_for_threads(step, most_columns, columns, max<size_t>(1, batches * row_blocks), 1,
-                                             kMinThreadWork / block_rows / (depth + 1));
-    block_columns = even_share(columns, widest, kByteStrip);
+    size_t widest = step.settings->frugal ? kByteStrip : rows <= kFewByteRows ? 2048 : 384;
+    if (step.settings->threads > 1) {
+      const size_t fewest = kMinThreadWork / block_rows / (depth + 1);
+      widest = min(widest, widest_for_threads(step, columns, max<size_t>(1, batches * row_blocks), 1, fewest));
+    }
+    block_columns = even_share(max<size_t>(1, columns), widest, kByteStrip);
     column_blocks = ceil_div(columns, block_columns);
-  }
-
-  static size_t even_share(size_t total, size_t most, size_t multiple) {
-    return total == 0 ? multiple : round_up(ceil_div(total, ceil_div(total, most)), multiple);
   }
 
   size_t batches, rows, depth, columns, padded_depth;

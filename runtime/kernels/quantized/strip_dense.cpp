@@ -18,11 +18,13 @@ struct Plan {
   Plan(const Step& step, const fb::Strips& params) : rows(step.out().count() / params.columns()) {
     const size_t columns = params.columns();
     const size_t most_rows = step.settings->frugal ? kTileRows : kMostRows;
-    height = min(rows, round_up(ceil_div(rows, ceil_div(rows, most_rows)), kTileRows));
+    height = min(rows, even_share(rows, most_rows, kTileRows));
     down = ceil_div(rows, height);
-    const size_t widest = widest_for_threads(step, step.settings->frugal ? kStripBlock : kTileResults / height, columns,
-                                             down, 2, kMinThreadWork / height / params.depth());
-    width = min(columns, round_up(ceil_div(columns, ceil_div(columns, widest)), kStripBlock));
+    size_t widest = step.settings->frugal ? kStripBlock : kTileResults / height;
+    if (step.settings->threads > 1) {
+      widest = min(widest, widest_for_threads(step, columns, down, 2, kMinThreadWork / height / params.depth()));
+    }
+    width = min(columns, even_share(columns, widest, kStripBlock));
     across = ceil_div(columns, width);
   }
 
